@@ -1,0 +1,40 @@
+"""Every error that dubito raises on purpose. Each message says what to do next."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class DubitoError(Exception):
+    """Base class of dubito's errors."""
+
+
+class UsageError(DubitoError, ValueError):
+    """The settings or the input file cannot work, so going on to the next record is pointless."""
+
+
+class SetupError(UsageError):
+    """A model cannot be used at all: not installed, not found, a wrong key or an empty quota."""
+
+
+class RecordError(DubitoError, ValueError):
+    """One record is malformed or too large. Its result has status `error`."""
+
+
+class BackendError(DubitoError):
+    """One call to a model failed, after any retries. Other calls may still work."""
+
+
+class MissingEvidence(DubitoError):
+    """A detector has too little to go on. The result has status `unknown`."""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into its install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SetupError(
+            f"{purpose} needs {error.name}, which comes with the '{extra}' extra. "
+            f'In a checkout of dubito, run: pip install ".[{extra}]"'
+        ) from error

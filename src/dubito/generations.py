@@ -1,0 +1,114 @@
+"""A model's output: text, how it ended, and token probabilities aligned to the text."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
+
+CENSORED_BELOW = -9000.0
+"""Services write -9999 for "less likely than every listed alternative"."""
+
+CENSORED_LOGPROB = -20.0
+"""What a censored token counts as, unless the same text holds a still less likely one."""
+
+
+class Token(BaseModel):
+    """One token. `start` and `end` are None when only the number was supplied."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    logprob: float = Field(le=1e-3)
+    start: int | None = None
+    end: int | None = None
+    alternatives: tuple[float, ...] = ()
+    """Log-probabilities of the likeliest tokens at this position."""
+    entropy: float | None = None
+    """Over the whole vocabulary, which only a local model can give."""
+
+
+class Generation(BaseModel):
+    """Built from a string, or from `text` with optional `logprobs` and `finish_reason`.
+
+    `logprobs` is a list of numbers, or OpenAI's entries with `token`, `logprob`, `bytes` and
+    `top_logprobs`. Entries that do not spell the text are dropped, never guessed at.
+    """
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    text: str = Field(validation_alias=AliasChoices("text", "content"))
+    tokens: tuple[Token, ...] = ()
+    finish_reason: str | None = None
+    """OpenAI's values, and `refusal` and `error`."""
+    error: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read(cls, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return {"text": "" if value is None else value}
+        fields = dict(value)
+        if "text" in fields or "content" in fields:
+            text = fields.get("text", fields.get("content"))
+            fields["text"] = "" if text is None else text
+        if fields.get("refusal"):
+            fields.update(text=fields["refusal"], finish_reason="refusal")
+        logprobs = fields.get("logprobs") or fields.get("token_logprobs")
+        entries = logprobs.get("content") if isinstance(logprobs, Mapping) else logprobs
+        if entries:
+            try:
+                fields["tokens"] = _read_tokens(
+                    str(fields.get("text")), entries, fields.get("tokens")
+                )
+            except (KeyError, TypeError, AttributeError) as error:
+                raise ValueError(
+                    "logprobs must be a list of numbers, or of objects with token and logprob"
+                ) from error
+        return fields
+
+
+def _read_tokens(text: str, entries: Sequence[Any], pieces: Sequence[str] | None) -> list[Token]:
+    if not isinstance(entries[0], Mapping):
+        if not pieces:
+            return [Token(logprob=logprob) for logprob in _uncensor(entries)]
+        entries = [{"token": p, "logprob": e} for p, e in zip(pieces, entries, strict=True)]
+    logprobs = _uncensor([entry["logprob"] for entry in entries])
+    tokens = []
+    for index, (start, end) in _align(text, entries).items():
+        listed = [other["logprob"] for other in entries[index].get("top_logprobs") or ()]
+        alternatives = tuple(logprob for logprob in listed if not _is_censored(logprob))
+        tokens.append(
+            Token(logprob=logprobs[index], start=start, end=end, alternatives=alternatives)
+        )
+    return tokens
+
+
+def _is_censored(logprob: float | None) -> bool:
+    # JSON has no -inf, so some servers write null for it.
+    return logprob is None or logprob <= CENSORED_BELOW
+
+
+def _uncensor(logprobs: Sequence[float]) -> list[float]:
+    known = [value for value in logprobs if not _is_censored(value) and math.isfinite(value)]
+    floor = min([CENSORED_LOGPROB, *known])
+    return [floor if _is_censored(logprob) else logprob for logprob in logprobs]
+
+
+def _align(text: str, entries: Sequence[Mapping[str, Any]]) -> dict[int, tuple[int, int]]:
+    """Character offsets by entry index, for the entries that spell part of the text."""
+    # A character can span tokens, so the comparison is in bytes.
+    pieces = [bytes(entry.get("bytes") or entry["token"].encode()) for entry in entries]
+    wanted = text.strip()
+    # Hidden reasoning comes first and may quote the answer, so take the last occurrence.
+    found = b"".join(pieces).rfind(wanted.encode())
+    if found < 0:
+        return {}
+    lead = len(text) - len(text.lstrip())
+    owner = [lead + index for index, character in enumerate(wanted) for _ in character.encode()]
+    offsets = {}
+    for index, stop in enumerate(accumulate(map(len, pieces))):
+        first, last = max(stop - len(pieces[index]) - found, 0), min(stop - found, len(owner))
+        if first < last:
+            offsets[index] = owner[first], owner[last - 1] + 1
+    return offsets

@@ -1,0 +1,103 @@
+"""What dubito asks of a language model and of an NLI model. Implement these to bring your own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dubito.generations import Generation, Token
+
+Messages = Sequence[Mapping[str, Any]]
+
+ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
+"""The columns of NLI logits, whatever order a checkpoint uses."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Ask for one generation per seed."""
+
+    messages: Messages
+    seeds: tuple[int, ...]
+    temperature: float
+    max_tokens: int | None = None
+    logprobs: bool = False
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What some work took."""
+
+    llm_calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    nli_tokens: int = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(**{name: value + vars(other)[name] for name, value in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Completion:
+    """One generation per seed, in order. A failed one has the finish reason `error`."""
+
+    generations: Sequence[Generation]
+    cost: Cost = Cost()
+    changes: tuple[str, ...] = ()
+    """Requested settings that the service did not use, such as `temperature`."""
+
+
+class LanguageModel(Protocol):
+    """Must be safe to call from several threads."""
+
+    @property
+    def name(self) -> str: ...
+
+    def generate(self, request: Request) -> Completion: ...
+
+
+@runtime_checkable
+class TextScorer(Protocol):
+    """A model that gives token probabilities for text that it did not write."""
+
+    @property
+    def name(self) -> str: ...
+
+    def score(self, messages: Messages, text: str) -> tuple[Sequence[Token], Cost]: ...
+
+
+class Pair(NamedTuple):
+    """An NLI input. Both texts are read as answers to `question`, if there is one."""
+
+    premise: str
+    hypothesis: str
+    question: str = ""
+    source_is_hypothesis: bool = False
+    """Which side is the evidence, where one supporting window of a long text is enough."""
+
+    @property
+    def source_and_claim(self) -> tuple[str, str]:
+        """The evidence first, then the text that is being checked."""
+        if self.source_is_hypothesis:
+            return self.hypothesis, self.premise
+        return self.premise, self.hypothesis
+
+
+@dataclass(frozen=True)
+class Inference:
+    """One row of logits per pair: entailment, neutral, contradiction."""
+
+    logits: NDArray[np.float64]
+    cost: Cost = Cost()
+    notes: tuple[str, ...] = ()
+
+
+class NliModel(Protocol):
+    """Must be safe to call from several threads."""
+
+    @property
+    def name(self) -> str: ...
+
+    def infer(self, pairs: Sequence[Pair]) -> Inference: ...

@@ -1,0 +1,117 @@
+"""The input: one answer to judge, with whatever evidence is already at hand."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from dubito.errors import RecordError
+from dubito.generations import Generation
+from dubito.protocols import Messages
+
+MAX_ANSWER_CHARACTERS = 200_000
+MAX_SOURCE_CHARACTERS = 2_000_000
+MAX_SAMPLES = 1_000
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+Label = Annotated[float, Field(ge=0, le=1)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class Record(BaseModel):
+    """Only what the chosen detector needs is required. Unknown fields pass through to results."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True)
+
+    id: int | str | None = None
+    prompt: str | tuple[dict[str, Any], ...] | None = None
+    response: Generation | None = None
+    samples: tuple[Generation, ...] = Field((), max_length=MAX_SAMPLES)
+    context: Texts = ()
+    sentences: tuple[str, ...] = ()
+    label: Label | None = None
+    sentence_labels: tuple[Label, ...] = ()
+    references: Texts = ()
+
+    @classmethod
+    def parse(cls, value: "Record | Mapping[str, Any]") -> "Record":
+        """Validate a mapping, with an error that names the field at fault."""
+        if isinstance(value, Record):
+            return value
+        if not isinstance(value, Mapping):
+            raise RecordError(
+                f"A record must be an object with fields such as prompt and response, "
+                f"not {type(value).__name__}."
+            )
+        try:
+            return cls.model_validate({k: v for k, v in value.items() if v is not None})
+        except ValidationError as error:
+            raise RecordError(_explain(error)) from error
+
+    @field_validator("prompt", mode="before")
+    @classmethod
+    def _check_prompt(cls, prompt: Any) -> Any:
+        chat = isinstance(prompt, list | tuple)
+        if isinstance(prompt, Mapping) or (
+            chat and not all(isinstance(turn, Mapping) and "role" in turn for turn in prompt)
+        ):
+            raise ValueError("should be text, or a list of messages with role and content")
+        return prompt
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        answers = [answer.text for answer in (self.response, *self.samples) if answer]
+        sizes = [
+            ("a response or sample", max(map(len, answers), default=0), MAX_ANSWER_CHARACTERS),
+            ("sentences", sum(map(len, self.sentences)), MAX_ANSWER_CHARACTERS),
+            ("the samples together", sum(map(len, answers)), MAX_SOURCE_CHARACTERS),
+            ("context", sum(map(len, self.context)), MAX_SOURCE_CHARACTERS),
+            ("prompt", len(self.prompt_text), MAX_SOURCE_CHARACTERS),
+        ]
+        for name, size, limit in sizes:
+            if size > limit:
+                raise ValueError(
+                    f"{name}: {size:,} characters is past the limit of {limit:,}; split the record"
+                )
+        return self
+
+    @property
+    def messages(self) -> Messages:
+        """The prompt as chat messages; empty if there is none."""
+        if isinstance(self.prompt, str):
+            return [{"role": "user", "content": self.prompt}] if self.prompt.strip() else []
+        return self.prompt or []
+
+    @property
+    def prompt_text(self) -> str:
+        """The last thing the user said."""
+        turns = [message_text(turn) for turn in self.messages if turn["role"] == "user"]
+        return turns[-1] if turns else ""
+
+
+def message_text(message: Mapping[str, Any]) -> str:
+    """The text of a chat message, whose content may be a list of parts."""
+    content = message.get("content") or ""
+    if isinstance(content, list | tuple):
+        parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
+        return "\n".join(str(part) for part in parts if part)
+    return str(content)
+
+
+def _explain(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    message = problem["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list")
+    return f"Bad record: {place}: {message}." if place else f"Bad record: {message}."

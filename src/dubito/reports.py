@@ -1,0 +1,99 @@
+"""The output: one report per record, which is also one line of a results file."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+SCHEMA_VERSION = 1
+
+Status = Literal["ok", "declined", "unknown", "error"]
+Decision = Literal["accept", "review", "abstain"]
+Basis = Literal["samples", "context", "logprobs"]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class DoubtfulWords(_Frozen):
+    """Words that the evidence does not back. Offsets index the response."""
+
+    text: str
+    start: int | None
+    end: int | None
+    support: float
+    """The share of the samples that hold them; 0 when the context lacks them."""
+
+
+class Alternative(_Frozen):
+    """What samples, or the context, said in a sentence's place."""
+
+    text: str
+    source: Literal["samples", "context"]
+    count: int = 1
+
+
+class Sentence(_Frozen):
+    """`response[start:end]` is `text`. Offsets are None for a given sentence that is not there."""
+
+    text: str
+    start: int | None
+    end: int | None
+    risk: float | None
+    scores: dict[str, float] = {}
+    doubtful: list[DoubtfulWords] = []
+    instead: list[Alternative] = []
+
+
+class Meaning(_Frozen):
+    """A group of samples that say the same thing; `text` is the first of them."""
+
+    text: str
+    count: int
+    share: float
+
+
+class Usage(_Frozen):
+    """What one record took. Cached and supplied evidence costs no calls and no tokens."""
+
+    samples: int = 0
+    llm_calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    nli_tokens: int = 0
+    seconds: float = 0.0
+    by_detector: dict[str, dict[str, int]] = {}
+    """With several detectors, the counts of each. The first to ask for evidence pays for it."""
+
+
+class Report(_Frozen):
+    """A verdict. Labels, references and unknown fields of the record are carried along."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", ser_json_inf_nan="null")
+
+    id: int | str | None = None
+    schema_version: int = SCHEMA_VERSION
+    status: Status
+    reason: str | None = None
+    """Why there is no risk; set unless the status is `ok`."""
+    risk: float | None = None
+    """The estimated chance that the response holds something false."""
+    decision: Decision = "abstain"
+    basis: list[Basis] = []
+    """What the risk rests on. Samples show only that a model is consistent, not right."""
+    guarantee: str | None = None
+    """What a calibration promises. None means that the decision carries no guarantee."""
+    prompt: str | list[dict[str, Any]] | None = None
+    context_id: str | None = None
+    """A digest of the context, which tells apart records that share a prompt."""
+    response: str | None = None
+    filtered: str | None = None
+    """The response without its doubtful sentences, under a calibration on sentence labels."""
+    sentences: list[Sentence] = []
+    meanings: list[Meaning] = []
+    scores: dict[str, float] = {}
+    """Each detector's raw score. Higher always means more doubt."""
+    notes: list[str] = []
+    usage: Usage = Usage()
+    signature: dict[str, str] = {}
+    """The detectors, models and settings behind the scores."""
