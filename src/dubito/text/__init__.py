@@ -1,0 +1,1 @@
+"""Sentences, words and what they mean, with offsets into the original text."""

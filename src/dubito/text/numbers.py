@@ -1,0 +1,92 @@
+"""One spelling for each number and month, so that "twelve", "12" and "十二" compare equal."""
+
+import re
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+MONTHS = """january february march april may june july august september october november
+    december""".split()
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen""".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_SMALL_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh
+    twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth""".split()
+_VALUES = {
+    **{word: value for value, word in enumerate(_SMALL)},
+    **{word: value for value, word in enumerate(_SMALL_ORDINALS, 1)},
+    **{word: 10 * value for value, word in enumerate(_TENS, 2)},
+    **{word[:-1] + "ieth": 10 * value for value, word in enumerate(_TENS, 2)},
+    **{digit: value for value, digit in enumerate("零一二三四五六七八九")},
+    "〇": 0,
+    "两": 2,
+}
+_SCALES = {
+    **{"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9},
+    **{"trillion": 10**12, "十": 10, "百": 100, "千": 10**3, "万": 10**4, "亿": 10**8},
+}
+_MONTH_ABBREVIATIONS = {month[:3]: month for month in MONTHS} | {"sept": "september"}
+
+_SCALE = r"(?:dozen|hundred|thousand|[mb]illion|trillion)\b"
+_UNIT = rf"(?:{'|'.join(_SMALL[1:10] + _SMALL_ORDINALS[:9])})\b"
+_BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})\b(?:[- ]{_UNIT})?|(?:{'|'.join(_SMALL)})\b)"
+_HAN = "零〇一二两三四五六七八九十百千万亿"
+
+DIGITS = (
+    r"(?<=\d{4})-[01]\d-(?=[0-3]\d)"  # The month of an ISO date.
+    r"|(?:(?<![^\s(=])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)*"
+    rf"(?:(?:st|nd|rd|th)\b|\s?[月월]|\s?[百千万亿]+|\s{_SCALE})?"
+)
+SPELLED = (
+    rf"(?=[zotfsenZOTFSEN])(?i:{_BELOW_100}(?:\s{_SCALE}(?:\s(?:and\s)?{_BELOW_100})?)*)"
+    rf"|[{_HAN}]+月?"
+)
+JOINING = rf"(?i:^{_SCALE}|(?:{'|'.join(_TENS)})$)|^[月월百千万亿]"
+"""Matches a space-free chunk that may be one number with its neighbour."""
+
+_PART = re.compile(rf"-?\d+(?:\.\d+)*|[{_HAN}]|[^\W\d]+")
+_LONGEST = 120
+
+
+def spell_number(token: str) -> str | None:
+    """The canonical spelling of a lower-case token, or None if it is no number or month."""
+    if token in _MONTH_ABBREVIATIONS:
+        return _MONTH_ABBREVIATIONS[token]
+    parts = _PART.findall(token.replace(",", "").replace("−", "-"))
+    if not parts or not (parts[0][-1].isdigit() or parts[0] in _VALUES or parts[0] in _SCALES):
+        return None
+    if token.count(".") > 1 or len(token) > _LONGEST:
+        return token
+    value = _add_up(parts)
+    if token[-1] in "-月월" and 1 <= abs(value) <= 12:
+        return MONTHS[int(abs(value)) - 1]
+    return _spell(value)
+
+
+def _add_up(parts: list[str]) -> Decimal:
+    if len(parts) > 1 and all(len(part) == 1 and part in _VALUES for part in parts):
+        return Decimal("".join(str(_VALUES[part]) for part in parts))  # A year, digit by digit.
+    groups: list[Decimal] = []
+    for part in parts:
+        if part in _SCALES:
+            # A scale multiplies the smaller groups before it: "two hundred five thousand".
+            smaller = []
+            while groups and (groups[-1] < _SCALES[part] or len(parts) == 2):
+                smaller.append(groups.pop())
+            groups.append((sum(smaller) or Decimal(1)) * Decimal(_SCALES[part]))
+        elif part in _VALUES or part[-1].isdigit():
+            groups.append(Decimal(_VALUES.get(part, part)))
+    return sum(groups[1:], groups[0])
+
+
+def roundings(term: str) -> set[str]:
+    """Coarser spellings, within 5%, of a fraction or a large number. Years are never rounded."""
+    if not re.fullmatch(r"-?(?:\d{1,20}\.\d{1,20}|\d{5,20})", term):
+        return set()
+    value = Decimal(term)
+    coarser = (Context(digits, ROUND_HALF_UP).plus(value) for digits in range(1, len(term)))
+    return {_spell(near) for near in coarser if abs(near - value) * 20 <= abs(value)}
+
+
+def _spell(value: Decimal) -> str:
+    spelled = f"{value:f}"
+    return spelled.rstrip("0").rstrip(".") if "." in spelled else spelled
