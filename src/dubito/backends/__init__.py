@@ -1,0 +1,1 @@
+"""Language models and NLI models, local or behind an endpoint."""

@@ -1,0 +1,185 @@
+"""Any OpenAI-compatible chat endpoint. The SDK is the only layer that retries a failed call."""
+
+import json
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import openai
+from pydantic import ValidationError
+
+from dubito.backends.dialect import Dialect
+from dubito.errors import BackendError, SetupError
+from dubito.generations import Generation
+from dubito.protocols import Completion, Cost, Request
+
+_RETRIES = 3
+_NO_QUOTA = "insufficient_quota"
+_ADVICE = {
+    401: "Check OPENAI_API_KEY.",
+    402: "Check the account's billing.",
+    403: "Check that the key may use this model.",
+    404: "Check --model, and that --base-url ends in the API's root, usually /v1.",
+}
+
+
+class Endpoint:
+    """Draws with `n` where that works, and with one call per sample where it does not."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        concurrency: int = 8,
+        timeout: float = 120,
+    ) -> None:
+        self.name = name
+        base_url = base_url or os.environ.get("OPENAI_BASE_URL")
+        key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
+        if not key and not base_url:
+            raise SetupError(
+                f"'{name}' has no owner/ prefix and is no folder, so it names a model at OpenAI, "
+                "but OPENAI_API_KEY is not set. Set it, or give --base-url for another endpoint, "
+                "or name a local model as owner/name."
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise SetupError("The API key holds a character that no key has. Copy it again.")
+        url = urlsplit(base_url or "https://api.openai.com/v1")
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise SetupError("The base URL must look like http://127.0.0.1:8000/v1.")
+        query = dict(parse_qsl(url.query))
+        self.origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
+        self._secrets = [s for s in (key, url.password, *query.values()) if s and len(s) > 5]
+        self._client = openai.OpenAI(
+            base_url=url._replace(query="").geturl(),
+            api_key=key or "none",
+            default_query=query,
+            timeout=timeout,
+            max_retries=_RETRIES,
+            http_client=openai.DefaultHttpxClient(event_hooks={"response": [_no_retry_if_unpaid]}),
+        )
+        self._calls = ThreadPoolExecutor(concurrency, thread_name_prefix="dubito-call")
+        self._lock = threading.Lock()
+        self._dialect = Dialect()
+        self._has_answered = False
+        self._has_honoured_n = False
+
+    def generate(self, request: Request) -> Completion:
+        """One generation per seed. A call that fails leaves generations marked as errors."""
+        drawn: dict[int, Generation] = {}
+        cost = Cost()
+        while missing := tuple(seed for seed in request.seeds if seed not in drawn):
+            size = self._dialect.max_choices
+            parts = [
+                replace(request, seeds=missing[start : start + size])
+                for start in range(0, len(missing), size)
+            ]
+            for part, reply in zip(parts, self._calls.map(self._call, parts), strict=True):
+                drawn.update(zip(part.seeds, reply.generations, strict=False))
+                cost += reply.cost
+        return Completion([drawn[seed] for seed in request.seeds], cost, self._dialect.changes())
+
+    def _call(self, request: Request) -> Completion:
+        """Generations for the first of the seeds, as many as the service gave."""
+        try:
+            dialect, sent, body = self._negotiate(request)
+            generations = [_read_choice(choice) for choice in body["choices"]]
+            if not generations:
+                raise BackendError("the reply held no choices")
+            usage = body.get("usage") or {}
+            spent = [int(usage.get(f"{kind}_tokens") or 0) for kind in ("prompt", "completion")]
+        except (BackendError, ValueError, LookupError, TypeError, AttributeError) as error:
+            cause = str(error) if isinstance(error, BackendError) else "the reply was malformed"
+            failure = Generation(text="", finish_reason="error", error=cause)
+            return Completion([failure] * len(request.seeds), Cost(llm_calls=1))
+        with self._lock:
+            self._has_honoured_n |= len(generations) > 1
+            if "n" in sent and not self._has_honoured_n:
+                dialect = replace(dialect, max_choices=1)
+            if not dialect.force_sampling and self._is_transformers_serve(body):
+                dialect = replace(dialect, force_sampling=True)
+                generations = [] if request.temperature > 0 else generations  # They are clones.
+            self._dialect = self._dialect.merge(dialect)
+        return Completion(generations, Cost(1, *spent))
+
+    def _is_transformers_serve(self, body: Any) -> bool:
+        # It is the one server that answers with the model's name and its hub revision.
+        revised = "/" in self.name and "@" in self.name and not self.name.startswith("@")
+        return body.get("model") in (f"{self.name}@main", self.name if revised else False)
+
+    def _negotiate(self, request: Request) -> tuple[Dialect, dict[str, Any], Any]:
+        """Adapt until the service accepts. Only what led to an answer is remembered."""
+        dialect = self._dialect
+        while True:
+            sent = dialect.parameters(request)
+            try:
+                reply = self._client.chat.completions.with_raw_response.create(
+                    model=self.name,
+                    messages=request.messages,  # type: ignore[arg-type]
+                    extra_body=sent,
+                )
+            except openai.APIStatusError as error:
+                self._has_answered = True
+                adapted = dialect.adapt(_complaint(error), sent)
+                if error.status_code not in (400, 422) or adapted is None:
+                    raise self._explain(error) from None  # The cause may quote the key.
+                dialect = adapted
+            except openai.APITimeoutError:
+                raise BackendError("the request timed out; raise --timeout") from None
+            except openai.APIConnectionError as error:
+                if self._has_answered or "Connect" not in type(error.__cause__).__name__:
+                    raise BackendError(f"the connection to {self.origin} failed") from None
+                raise SetupError(
+                    f"Cannot reach {self.origin}. Check --base-url, and that the server is running."
+                ) from None
+            else:
+                self._has_answered = True
+                return dialect, sent, json.loads(reply.http_response.content)
+
+    def _explain(self, error: openai.APIStatusError) -> Exception:
+        complaint = _complaint(error)
+        for secret in self._secrets:
+            complaint = complaint.replace(secret, "[redacted]")
+        if error.status_code == 401:
+            complaint = "the key was refused"  # Services echo part of the key here.
+        message = f"{self.origin} answered {error.status_code}: {complaint[:300].rstrip('.')}"
+        advice = _ADVICE.get(402 if _NO_QUOTA in error.response.text else error.status_code)
+        return SetupError(f"{message}. {advice}") if advice else BackendError(message)
+
+
+def _no_retry_if_unpaid(response: Any) -> None:
+    """An empty quota comes as a 429, which the SDK would otherwise wait out and retry."""
+    if response.status_code == 429 and _NO_QUOTA.encode() in response.read():
+        response.headers["x-should-retry"] = "false"
+
+
+def _complaint(error: openai.APIStatusError) -> str:
+    """The service's own words. Gemini wraps them in an array; others send no JSON at all."""
+    body: Any = error.body
+    body = body[0] if isinstance(body, list) and body else body
+    body = body.get("error", body) if isinstance(body, dict) else body
+    if not isinstance(body, dict):
+        return str(body)
+    words = str(body.get("message") or body.get("detail") or body)
+    return f"'{body['param']}': {words}" if body.get("param") else words
+
+
+def _read_choice(choice: dict[str, Any]) -> Generation:
+    message = choice.get("message") or {}
+    content = message.get("content")
+    if isinstance(content, list):  # Some services send reasoning and text as separate parts.
+        content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
+    fields = {
+        "text": content,
+        "refusal": message.get("refusal"),
+        "finish_reason": choice.get("finish_reason"),
+    }
+    try:
+        return Generation.model_validate({**fields, "logprobs": choice.get("logprobs")})
+    except ValidationError:
+        return Generation.model_validate(fields)  # The text is still good evidence.

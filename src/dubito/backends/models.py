@@ -1,0 +1,173 @@
+"""Which models a name means, loaded when first needed."""
+
+import copy
+import re
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from weakref import WeakValueDictionary
+
+from dubito.cache import CachedModel
+from dubito.errors import UsageError, needs_extra
+from dubito.protocols import LanguageModel, NliModel, TextScorer
+
+DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+ENGLISH_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+MULTILINGUAL_NLI = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+
+_JUDGE = re.compile(r"llm(?::(?P<model>.+))?")
+_DEVICE = re.compile(r"(cpu|cuda|mps|xpu)(:\d+)?")
+
+Model = TypeVar("Model")
+
+# Checkers in one process share weights, which are freed when the last of them goes.
+_in_memory: WeakValueDictionary[tuple[str | None, ...], Any] = WeakValueDictionary()
+_loading = threading.RLock()
+
+
+class Models:
+    """The model that answers, the one that scores given text, and the ones that compare texts."""
+
+    def __init__(
+        self,
+        *,
+        model: str | LanguageModel | None = None,
+        proxy_model: str | TextScorer | None = None,
+        nli_model: str | NliModel | None = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        device: str | None = None,
+        concurrency: int = 8,
+        timeout: float = 120,
+        cache: Path | None = None,
+    ) -> None:
+        judge = _JUDGE.fullmatch(nli_model) if isinstance(nli_model, str) else None
+        self._judge = judge and (judge["model"] or model)
+        if judge and not self._judge:
+            raise UsageError("--nli-model llm needs --model. Or name the judge: llm:NAME.")
+        if base_url and not (model or self._judge):
+            raise UsageError("--base-url needs --model, the model's name at that endpoint.")
+        if device is not None and not _DEVICE.fullmatch(device):
+            raise UsageError(f"Unknown device '{device}'. Use cpu, cuda, cuda:1 or mps.")
+        if concurrency < 1 or not timeout > 0:
+            raise UsageError("concurrency and timeout must be above 0.")
+        self._model = model
+        self._nli_model = nli_model
+        self._base_url = base_url
+        self._api_key = api_key
+        self._device = device
+        self._concurrency = concurrency
+        self._timeout = timeout
+        self._cache = cache
+        self._loaded: dict[tuple[str | None, ...], Any] = {}
+        self._proxy_model = proxy_model
+
+    def with_model(self, model: str) -> Self:
+        """The same models, and this one to write answers."""
+        other = copy.copy(self)
+        other._model = model
+        return other
+
+    @property
+    def _scorer(self) -> Any:
+        scores_itself = self._is_local(self._model) or hasattr(self._model, "score")
+        return self._proxy_model or (self._model if scores_itself else None)
+
+    @property
+    def llm_name(self) -> str | None:
+        """None if nothing can be generated."""
+        return _name(self._model)
+
+    @property
+    def scorer_name(self) -> str | None:
+        """None if given text cannot be scored."""
+        return _name(self._scorer)
+
+    @property
+    def nli_name(self) -> str:
+        """The NLI model, or the rule that picks one."""
+        if self._judge:
+            return f"llm:{_name(self._judge)}"
+        return _name(self._nli_model) or f"{ENGLISH_NLI} for English, else {MULTILINGUAL_NLI}"
+
+    def llm(self) -> LanguageModel:
+        """The model that writes answers and samples."""
+        assert self._model is not None
+        return self._language_model(self._model)
+
+    def scorer(self) -> TextScorer:
+        """The proxy, or else the local model."""
+        scorer: TextScorer = self._scorer
+        return self._local(scorer) if isinstance(scorer, str) else scorer
+
+    def nli(self, english: bool) -> NliModel:
+        """The model that compares texts in this language."""
+        if judge := self._judge:
+            from dubito.backends.llm_judge import LlmJudge
+
+            def load_judge() -> NliModel:
+                local = self._is_local(judge)
+                model = self._local(str(judge)) if local else self._language_model(judge)
+                return LlmJudge(model, self._concurrency)
+
+            return self._once(("judge",), load_judge)
+        name = self._nli_model or (ENGLISH_NLI if english else MULTILINGUAL_NLI)
+        if not isinstance(name, str):
+            return name
+        from dubito.backends.nli import NliCheckpoint
+
+        return self._shared("nli", name, NliCheckpoint.load)
+
+    def _is_local(self, model: object) -> bool:
+        """A folder or an owner/name is local, whatever the environment says."""
+        if not isinstance(model, str) or self._base_url:
+            return False
+        return "/" in model or "\\" in model or Path(model).is_dir()
+
+    def _language_model(self, model: str | LanguageModel) -> LanguageModel:
+        if not isinstance(model, str):
+            return model
+        return self._once(("llm", model), lambda: self._connect(model))
+
+    def _connect(self, name: str) -> LanguageModel:
+        model: LanguageModel
+        if self._is_local(name):
+            model = self._local(name)
+            files = Path(name).expanduser().glob("*")
+            origin = str(max((file.stat().st_mtime_ns for file in files), default="hub"))
+        else:
+            from dubito.backends.endpoint import Endpoint
+
+            model = Endpoint(
+                name,
+                base_url=self._base_url,
+                api_key=self._api_key,
+                concurrency=self._concurrency,
+                timeout=self._timeout,
+            )
+            origin = model.origin
+        return CachedModel(model, origin, self._cache) if self._cache else model
+
+    def _local(self, name: str) -> Any:
+        with needs_extra("local", f"Running {name} on this machine"):
+            from dubito.backends.local_model import LocalModel
+        return self._shared("local", name, LocalModel)
+
+    def _shared(self, kind: str, name: str, load: Callable[[str, str | None], Model]) -> Model:
+        key = (kind, name, self._device)
+        return self._once(
+            key, lambda: _in_memory.get(key) or _in_memory.setdefault(key, load(name, self._device))
+        )
+
+    def _once(self, key: tuple[str | None, ...], load: Callable[[], Model]) -> Model:
+        if key not in self._loaded:
+            with _loading:
+                if key not in self._loaded:
+                    self._loaded[key] = load()
+        model: Model = self._loaded[key]
+        return model
+
+
+def _name(model: str | LanguageModel | TextScorer | NliModel | None) -> str | None:
+    return model if model is None or isinstance(model, str) else model.name

@@ -1,0 +1,59 @@
+"""One worker per model, so that concurrent records share batches."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Generic, Protocol, TypeVar
+
+
+class _Sequenceable(Hashable, Sized, Protocol):
+    """An input whose length is its cost in tokens."""
+
+
+Item = TypeVar("Item", bound=_Sequenceable)
+Output = TypeVar("Output")
+
+
+def fill_batches(items: Sequence[Item], token_budget: int) -> Iterator[list[Item]]:
+    """Group items of like length, so that a padded batch stays within the budget."""
+    batch: list[Item] = []
+    for item in sorted(items, key=len):
+        if batch and (len(batch) + 1) * len(item) > token_budget:
+            yield batch
+            batch = []
+        batch.append(item)
+    if batch:
+        yield batch
+
+
+class Batcher(Generic[Item, Output]):
+    """Runs whatever is queued as soon as the model is free; it never waits for more."""
+
+    def __init__(self, run: Callable[[list[Item]], Sequence[Output]], token_budget: int) -> None:
+        self._run = run
+        self._token_budget = token_budget
+        self._queue: SimpleQueue[tuple[Sequence[Item], Future[list[Output]]]] = SimpleQueue()
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="dubito-batch")
+
+    def __call__(self, items: Sequence[Item]) -> list[Output]:
+        """Return one output per item, in order. Safe to call from many threads."""
+        outputs: Future[list[Output]] = Future()
+        self._queue.put((items, outputs))
+        self._worker.submit(self._drain)
+        return outputs.result()
+
+    def _drain(self) -> None:
+        jobs = [self._queue.get() for _ in range(self._queue.qsize())]
+        distinct = list(dict.fromkeys(item for items, _ in jobs for item in items))
+        done: dict[Item, Output] = {}
+        failure = None
+        for batch in fill_batches(distinct, self._token_budget):
+            try:
+                done.update(zip(batch, self._run(batch), strict=True))
+            except Exception as error:  # Handed to the callers who had an item in this batch.
+                failure = error
+        for items, outputs in jobs:
+            if all(item in done for item in items):
+                outputs.set_result([done[item] for item in items])
+            else:
+                outputs.set_exception(failure)

@@ -1,0 +1,89 @@
+"""Generations kept in SQLite, so that a sample is paid for once."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from dubito.errors import SetupError
+from dubito.generations import Generation
+from dubito.protocols import Completion, LanguageModel, Request
+
+FORMAT_VERSION = 1
+
+
+def default_cache_path() -> Path:
+    """`$DUBITO_CACHE_DIR`, or `dubito` in the user's cache folder."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("DUBITO_CACHE_DIR") or home / "dubito") / "generations.sqlite"
+
+
+class CachedModel:
+    """Wraps a model. Keys are digests, so prompts and URLs are not stored; answers are."""
+
+    def __init__(self, model: LanguageModel, origin: str, path: Path) -> None:
+        """`origin` tells apart models of one name: an endpoint, or a version of the weights."""
+        self.name = model.name
+        self._model = model
+        self._origin = origin
+        self._path = path
+        self._lock = threading.Lock()
+        with self._guard():
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            path.touch(mode=0o600)
+            self._database = sqlite3.connect(path, timeout=60, check_same_thread=False)
+            version = self._database.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT_VERSION:
+                raise sqlite3.DatabaseError("a newer dubito wrote it")
+            self._database.executescript(
+                f"PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT_VERSION};"
+                "CREATE TABLE IF NOT EXISTS generations"
+                " (key TEXT PRIMARY KEY, generation TEXT NOT NULL, changes TEXT NOT NULL);"
+            )
+
+    def generate(self, request: Request) -> Completion:
+        """Fetch what is stored and generate the rest."""
+        keys = self._keys(request)
+        found: dict[int, Generation] = {}
+        changes: set[str] = set()
+        with self._guard():
+            for seed, key in keys.items():
+                query = "SELECT generation, changes FROM generations WHERE key = ?"
+                if row := self._database.execute(query, (key,)).fetchone():
+                    found[seed] = Generation.model_validate_json(row[0])
+                    changes.update(json.loads(row[1]))
+        fresh = Completion([])
+        if missing := tuple(seed for seed in keys if seed not in found):
+            fresh = self._model.generate(replace(request, seeds=missing))
+            found.update(zip(missing, fresh.generations, strict=True))
+            rows = [
+                (keys[seed], found[seed].model_dump_json(), json.dumps(fresh.changes))
+                for seed in missing
+                if found[seed].text.strip()  # A failure is worth another try.
+            ]
+            with self._guard(), self._database:
+                self._database.executemany("REPLACE INTO generations VALUES (?, ?, ?)", rows)
+        all_changes = tuple(sorted(changes.union(fresh.changes)))
+        return Completion([found[seed] for seed in request.seeds], fresh.cost, all_changes)
+
+    def _keys(self, request: Request) -> dict[int, str]:
+        # Each sample has its own seed, which keeps the samples of one prompt distinct.
+        settings = [self.name, self._origin, {**vars(request), "seeds": None}]
+        digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
+        return {seed: f"{digest.hexdigest()}:{seed}" for seed in request.seeds}
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except (OSError, sqlite3.Error) as error:
+            raise SetupError(
+                f"Cannot use the cache at {self._path}: {error}. Pass --no-cache, or set "
+                "DUBITO_CACHE_DIR to another folder."
+            ) from error
