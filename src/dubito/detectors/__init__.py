@@ -1,0 +1,1 @@
+"""Detectors turn evidence into scores. They load no model and keep no call state."""

@@ -1,0 +1,146 @@
+"""`consensus`, and `overlap`, which is the same without NLI."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from dubito.decisions import ABSTAIN_RISK, ACCEPT_RISK
+from dubito.detectors.base import Explanation, Score
+from dubito.detectors.consensus.against_context import Source
+from dubito.detectors.consensus.against_samples import read_cases, word_cases
+from dubito.detectors.consensus.explain import explain
+from dubito.detectors.consensus.matching import Claim, read_claims
+from dubito.detectors.consensus.panel import Panel
+from dubito.detectors.consensus.reading import read_panel
+from dubito.detectors.consensus.verdicts import Case
+from dubito.detectors.consensus.weights import load_weights
+from dubito.errors import MissingEvidence
+from dubito.evidence import Evidence, Need
+from dubito.maths.logistic import logit, sigmoid
+from dubito.reports import Basis
+from dubito.text.terms import terms
+
+RECIPE = 1
+"""Raise this with any change of features or bounds, so that old calibrations are refused."""
+
+_FIRST_ROUND = 3
+_ROUND = 2
+_MARGIN = 1.0
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The chance that the riskiest sentence is false, from shared words alone; 0 to 1.
+
+    It loads no model, and is blind to negation, swapped roles and rewording.
+    """
+
+    name: ClassVar[str] = "overlap"
+    uses_nli: ClassVar[bool] = False
+    cost: ClassVar[str] = "3 to N samples"
+
+    against: Literal["all", "samples", "context"] = "all"
+    adaptive: bool = True
+    """Draw in rounds and stop once the decision is settled. Supplied samples are all used."""
+    weights: str | None = None
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        evidence: Need = "samples or context" if self.against == "all" else self.against
+        return (evidence, "nli") if self.uses_nli else (evidence,)
+
+    @property
+    def version(self) -> str:
+        return f"{RECIPE}-{load_weights(self.weights).digest}"
+
+    def score(self, evidence: Evidence) -> Score:
+        asked = frozenset(terms(evidence.question))
+        claims = read_claims(evidence, asked)
+        source = panel = None
+        risks: list[float] = []
+        if evidence.context and self.against != "samples":
+            source = Source(evidence.context, claims, asked)
+            risks = self._risks(self.context_cases(evidence, source), "context")
+        if (evidence.record.samples or evidence.can_sample) and self.against != "context":
+            try:
+                panel, risks = self._poll(evidence, claims, asked, risks)
+            except MissingEvidence as shortfall:
+                if source is None:
+                    raise
+                evidence.note(f"Judged against the context alone. {shortfall}")
+
+        # A sentence that claims nothing cannot be false.
+        by_sentence = [0.0] * len(evidence.sentences)
+        explanations = [Explanation()] * len(by_sentence)
+        for number, (claim, risk) in enumerate(zip(claims, risks, strict=True)):
+            by_sentence[claim.index] = risk
+            if risk > ACCEPT_RISK:
+                explanations[claim.index] = explain(number, claim, panel, source)
+        used: dict[Basis, object] = {"samples": panel, "context": source}
+        basis = [kind for kind, present in used.items() if present]
+        return Score(max(risks), by_sentence, basis, explanations)
+
+    def sample_cases(self, evidence: Evidence, panel: Panel) -> list[Case]:
+        """Each claim's features against the samples."""
+        return word_cases(panel)
+
+    def context_cases(self, evidence: Evidence, source: Source) -> list[Case]:
+        """Each claim's features against the context."""
+        return source.word_cases()
+
+    def _poll(
+        self,
+        evidence: Evidence,
+        claims: list[Claim],
+        asked: frozenset[str],
+        grounded: list[float],
+    ) -> tuple[Panel, list[float]]:
+        pool = evidence.pool
+        count = max(_FIRST_ROUND, pool.supplied) if self.adaptive else pool.limit
+        while True:
+            samples = pool.take(count)
+            is_last = len(samples) < count or count >= pool.limit or not evidence.can_sample
+            count += _ROUND
+            if not is_last and all(sample.declines for sample in samples):
+                continue
+            panel = Panel(samples, claims, asked)
+            risks = self._risks(self.sample_cases(evidence, panel), "samples")
+            if grounded:
+                risks = list(map(_combine, grounded, risks))
+            if is_last or _is_settled(max(risks), panel.size):
+                return panel, risks
+
+    def _risks(self, cases: list[Case], basis: Basis) -> list[float]:
+        block = basis if self.uses_nli else f"{basis}_without_nli"
+        weights: Mapping[str, float] = getattr(load_weights(self.weights), block)
+        return [case.risk(weights) for case in cases]
+
+
+@dataclass(frozen=True)
+class Consensus(Overlap):
+    """The chance that the riskiest sentence is false, against samples, context or both; 0 to 1."""
+
+    name: ClassVar[str] = "consensus"
+    uses_nli: ClassVar[bool] = True
+    cost: ClassVar[str] = "3 to N samples; about one short NLI pair a sentence"
+
+    def sample_cases(self, evidence: Evidence, panel: Panel) -> list[Case]:
+        return read_cases(panel, read_panel(evidence, panel))
+
+    def context_cases(self, evidence: Evidence, source: Source) -> list[Case]:
+        return source.read_cases(evidence)
+
+
+def _combine(by_context: float, by_samples: float) -> float:
+    """Samples can add doubt, but a model that repeats itself cannot outvote the source."""
+    return max(by_context, sigmoid((logit(by_context) + logit(by_samples)) / 2))
+
+
+def _is_settled(risk: float, samples: int) -> bool:
+    """Whether the risk is clear of the review band by more than its sampling error.
+
+    The shipped band is used even under a calibration, so that calibrating changes no score.
+    """
+    margin = _MARGIN / math.sqrt(samples)
+    return not logit(ACCEPT_RISK) - margin < logit(risk) < logit(ABSTAIN_RISK) + margin

@@ -1,0 +1,134 @@
+"""Line up each claim of the response with the sentences that say most nearly the same."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from dubito.evidence import Evidence
+from dubito.text.assertions import find_claims
+from dubito.text.numbers import roundings
+from dubito.text.rarity import rarity, total_rarity
+from dubito.text.sentences import Span
+from dubito.text.terms import NEGATION, Word, terms, words
+
+SHORT_ANSWER_TERMS = 5
+_ROUNDABLE = re.compile(r"\d(?:\.|\d{4})")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A sentence of the response that could be false."""
+
+    index: int
+    span: Span
+    words: list[Word]
+    new_words: list[Word]
+    """Those that the question does not hold, since echoing it is no sign of knowledge."""
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(word.term for word in self.words)
+
+    @cached_property
+    def new(self) -> frozenset[str]:
+        return frozenset(word.term for word in self.new_words)
+
+    @cached_property
+    def numbers(self) -> frozenset[str]:
+        return frozenset(word.term for word in self.new_words if word.kind == "number")
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        """Names and numbers, which is where invention shows."""
+        if self.span.text.islower():  # With no capitals to go by, a rare word stands for a name.
+            return frozenset(term for term in self.new if rarity(term) == 1 and term != NEGATION)
+        return frozenset(word.term for word in self.new_words if word.kind != "word")
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Neighbouring terms, of which at least one is new."""
+        pairs = pairwise(word.term for word in self.words)
+        return [pair for pair in pairs if not self.new.isdisjoint(pair)]
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it means little without its question."""
+        return len(self.terms) <= SHORT_ANSWER_TERMS
+
+    def has_other_number(self, held: frozenset[str], asked: frozenset[str]) -> bool:
+        """Whether a text with the terms `held` lacks one of these numbers and has another."""
+        return not self.numbers <= held and any(t[-1].isdigit() for t in held - self.terms - asked)
+
+    def unseen_pairs(self, seen: Container[tuple[str, str]], vocabulary: Container[str]) -> float:
+        """The share of neighbouring terms, by rarity, that the evidence never puts together."""
+        if not self.pairs:
+            return float(not any(term in vocabulary for term in self.terms))
+        unseen = [term for pair in self.pairs if pair not in seen for term in pair]
+        return total_rarity(unseen) / total_rarity(chain.from_iterable(self.pairs))
+
+
+def read_claims(evidence: Evidence, asked: frozenset[str]) -> list[Claim]:
+    """The response's claims; `asked` holds the question's terms."""
+    claims = []
+    spans = evidence.sentences
+    for index, is_claim in enumerate(find_claims([span.text for span in spans], asked)):
+        if is_claim:
+            found = words(spans[index].text)
+            new = [word for word in found if word.term not in asked]
+            claims.append(Claim(index, spans[index], found, new or found))
+    return claims
+
+
+class Passage(NamedTuple):
+    """One sentence of a sample or of the context."""
+
+    text: str
+    sequence: list[str]
+    terms: frozenset[str]
+
+
+def read_passages(spans: Iterable[Span], claimed: frozenset[str]) -> list[Passage]:
+    """Sentences with their terms. One that says 67.4 million also holds a claimed 67 million."""
+    passages = []
+    for span in spans:
+        sequence = terms(span.text)
+        held = frozenset(sequence)
+        if _ROUNDABLE.search(" ".join(held)):
+            held |= claimed & set().union(*map(roundings, held))
+        passages.append(Passage(span.text, sequence, held))
+    return passages
+
+
+class PassageIndex:
+    """Finds passages by the wanted terms that they hold, with rare terms counting most."""
+
+    def __init__(self, passages: Sequence[Passage], wanted: frozenset[str]) -> None:
+        self._size = len(passages)
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        for position, passage in enumerate(passages):
+            for term in passage.terms & wanted:
+                self._holders[term].append(position)
+
+    def weights(self, strong: Iterable[str], weak: Iterable[str] = ()) -> dict[str, float]:
+        """Inverse frequencies that sum to 1, with weak terms at a fifth of their weight."""
+        shares = dict.fromkeys(weak, 0.2) | dict.fromkeys(strong, 1.0)
+        # Sorted, because a set's order changes between runs and would change the rounding.
+        raw = {
+            term: shares[term] * math.log1p((self._size + 1) / (len(self._holders[term]) + 1))
+            for term in sorted(shares)
+        }
+        total = sum(raw.values())
+        return {term: weight / total for term, weight in raw.items()}
+
+    def coverage(self, weights: dict[str, float]) -> list[float]:
+        """For each passage, the weight of the terms that it holds."""
+        covered = [0.0] * self._size
+        for term, weight in weights.items():
+            for position in self._holders[term]:
+                covered[position] += weight
+        return covered

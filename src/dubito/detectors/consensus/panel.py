@@ -1,0 +1,62 @@
+"""The samples as a panel of witnesses, each with its closest sentence for every claim."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from dubito.answers import Answer
+from dubito.detectors.consensus.matching import Claim, Passage, PassageIndex, read_passages
+from dubito.errors import MissingEvidence
+
+
+class Witness:
+    """A sample that gives an answer."""
+
+    def __init__(self, sample: Answer, claimed: frozenset[str]) -> None:
+        self.passages = read_passages(sample.sentences, claimed)
+        self.terms = frozenset().union(*(passage.terms for passage in self.passages))
+
+
+class Match(NamedTuple):
+    """A witness's closest sentence to a claim."""
+
+    passage: Passage
+    coverage: float
+    """The weighted share of the claim's terms that the sentence holds."""
+    other_number: bool
+    """Whether it lacks one of the claim's numbers and has another."""
+
+
+class Panel:
+    """Samples that decline count in `size` and support nothing."""
+
+    def __init__(
+        self, samples: Sequence[Answer], claims: Sequence[Claim], asked: frozenset[str]
+    ) -> None:
+        self.size = len(samples)
+        self.claims = claims
+        self.asked = asked
+        self.claimed = frozenset().union(*(claim.terms for claim in claims))
+        self.witnesses = [Witness(s, self.claimed) for s in samples if not s.declines]
+        if not self.witnesses:
+            raise MissingEvidence(
+                f"All {self.size} samples decline to answer, so nothing backs the response."
+            )
+        self.holders = Counter(chain.from_iterable(witness.terms for witness in self.witnesses))
+        passages = [passage for witness in self.witnesses for passage in witness.passages]
+        self.pairs = set(chain.from_iterable(pairwise(passage.sequence) for passage in passages))
+        index = PassageIndex(passages, self.claimed)
+        self.matches = [self._match(claim, index) for claim in claims]
+
+    def _match(self, claim: Claim, index: PassageIndex) -> list[Match]:
+        coverage = index.coverage(index.weights(claim.new, claim.terms))
+        matches = []
+        start = 0
+        for witness in self.witnesses:
+            own = coverage[start : start + len(witness.passages)]
+            start += len(own)
+            best = max(own)
+            passage = witness.passages[own.index(best)]
+            matches.append(Match(passage, best, claim.has_other_number(passage.terms, self.asked)))
+        return matches

@@ -1,0 +1,59 @@
+"""NLI verdicts as probabilities, and a claim's case as the weights see it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dubito.evidence import Evidence
+from dubito.maths.logistic import sigmoid
+from dubito.protocols import Pair
+
+_AFFIRMED = 0.8
+_DENIED = 0.9
+
+
+class Verdict(NamedTuple):
+    """The probabilities of a claim, given some evidence."""
+
+    entailment: float
+    neutral: float
+    contradiction: float
+
+    @property
+    def opposition(self) -> float:
+        """The log-odds of contradiction against entailment, within the range seen in fitting."""
+        return math.log((self.contradiction + 1e-4) / (self.entailment + 1e-4))
+
+
+SAME_WORDING = Verdict(0.995, 0.004, 0.001)
+"""What NLI gives a sentence against itself, so it is not asked."""
+
+
+def infer(evidence: Evidence, pairs: list[Pair]) -> list[Verdict]:
+    """One verdict per pair."""
+    logits = evidence.nli(pairs)
+    probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+    return [Verdict(*row) for row in probabilities.tolist()]
+
+
+@dataclass(frozen=True)
+class Case:
+    """What the evidence says of one claim."""
+
+    features: Mapping[str, float]
+    affirmed: float = 0.0
+    """The share of the evidence that plainly says the same."""
+    denied: float = 0.0
+    """The share that plainly says otherwise."""
+
+    def risk(self, weights: Mapping[str, float]) -> float:
+        """A logistic regression, held between two bounds.
+
+        Labelled data holds almost no negations, swapped roles or terse answers among wordy
+        samples, so no fit learns them. The bounds make plain evidence decide, whatever the weights.
+        """
+        total = weights["bias"] + sum(weights[name] * v for name, v in self.features.items())
+        return max(min(sigmoid(total), 1 - _AFFIRMED * self.affirmed), _DENIED * self.denied)

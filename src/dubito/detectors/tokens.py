@@ -1,0 +1,96 @@
+"""The grey-box baselines of SelfCheckGPT (arXiv 2303.08896), from the model or from a proxy."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import ClassVar, Literal
+
+from pydantic import PositiveInt
+
+from dubito.detectors.base import Explanation, Score, surprise_to_risk
+from dubito.errors import MissingEvidence
+from dubito.evidence import Evidence, Need
+from dubito.generations import Token
+from dubito.maths.entropy import entropy
+from dubito.reports import DoubtfulWords
+
+_UNLIKELY = math.log(0.2)
+
+
+@dataclass(frozen=True)
+class TokenLogprob:
+    """Mean or maximum of -ln p over the response's tokens; 0 and up."""
+
+    name: ClassVar[str] = "token-logprob"
+    needs: ClassVar[tuple[Need, ...]] = ("logprobs",)
+    cost: ClassVar[str] = "nothing, or one pass of a proxy"
+    risk = staticmethod(surprise_to_risk)
+
+    reduce: Literal["mean", "max"] = "mean"
+
+    def score(self, evidence: Evidence) -> Score:
+        return _score_tokens(evidence, lambda token: 0.0 - token.logprob, self.reduce)
+
+
+@dataclass(frozen=True)
+class TokenEntropy:
+    """Mean or maximum entropy of the next-token distribution; 0 and up.
+
+    A local model gives the entropy of its whole vocabulary; an endpoint gives only its likeliest
+    tokens, which are renormalised. The paper's figures are those of `exp=true,top=5`.
+    """
+
+    name: ClassVar[str] = "token-entropy"
+    needs: ClassVar[tuple[Need, ...]] = ("logprobs",)
+    cost: ClassVar[str] = "nothing, or one pass of a proxy"
+
+    reduce: Literal["mean", "max"] = "mean"
+    exp: bool = False
+    top: PositiveInt | None = None
+
+    def score(self, evidence: Evidence) -> Score:
+        return _score_tokens(evidence, self._entropy, self.reduce)
+
+    def risk(self, score: float) -> float:
+        return surprise_to_risk(math.log(score) if self.exp else score)
+
+    def _entropy(self, token: Token) -> float:
+        if token.entropy is not None and self.top is None:
+            nats = token.entropy
+        elif len(token.alternatives) > 1 or max(token.alternatives, default=-1) > -1e-3:
+            nats = entropy(sorted(token.alternatives, reverse=True)[: self.top])
+        else:
+            raise MissingEvidence("token-entropy needs top_logprobs with each token.")
+        return math.exp(nats) if self.exp else nats
+
+
+def _score_tokens(evidence: Evidence, measure: Callable[[Token], float], how: str) -> Score:
+    reduce = max if how == "max" else fmean
+    tokens = evidence.logprobs()
+    value = reduce([measure(token) for token in tokens])
+    placed = [(t.start, t.end, t) for t in tokens if t.start is not None and t.end is not None]
+    groups = [
+        [t for start, end, t in placed if start < (span.end or 0) and end > (span.start or 0)]
+        for span in evidence.sentences
+    ]
+    if not all(groups):
+        return Score(value, basis=["logprobs"])
+    text = evidence.response.generation.text
+    scores = [reduce([measure(token) for token in group]) for group in groups]
+    explanations = [
+        Explanation(
+            [
+                DoubtfulWords(
+                    text=text[t.start : t.end],
+                    start=t.start,
+                    end=t.end,
+                    support=math.exp(t.logprob),
+                )
+                for t in group
+                if t.logprob < _UNLIKELY
+            ]
+        )
+        for group in groups
+    ]
+    return Score(value, scores, basis=["logprobs"], explanations=explanations)
