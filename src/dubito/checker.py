@@ -1,0 +1,235 @@
+"""The entry point: owns the models and the workers, and turns records into reports."""
+
+import copy
+import hashlib
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dubito.backends.models import DEFAULT_LOCAL_MODEL, Models
+from dubito.cache import default_cache_path
+from dubito.calibration import Calibration
+from dubito.detectors.base import Detector
+from dubito.detectors.registry import by_key
+from dubito.errors import DubitoError, UsageError
+from dubito.evidence import Evidence
+from dubito.judging import competing_meanings, judge
+from dubito.protocols import LanguageModel, Messages, NliModel, TextScorer
+from dubito.records import Record
+from dubito.reports import Report, Usage
+from dubito.routing import Fallback, Routed, revise
+from dubito.settings import Sampling
+from dubito.signatures import evidence_signature, settings_signature
+
+RecordLike = Record | Mapping[str, Any]
+
+_MIN_WORKERS = 8
+_TRUTH_FIELDS = {"label", "sentence_labels", "references"}
+
+
+class Checker:
+    """Judges answers. One checker may be used from many threads, and loads models on first use.
+
+    Args:
+        model: Writes answers and samples that a record lacks. With `base_url`, a name at that
+            endpoint; otherwise a folder or owner/name runs locally and a bare name goes to OpenAI.
+        detectors: Names with settings, or detector objects. The first sets risk and decision.
+            By default `consensus`, or those that the calibration was fitted on.
+        calibration: From `dubito calibrate`; it replaces the shipped risks and thresholds.
+        nli_model: A checkpoint, `llm` to let `model` judge, or `llm:NAME`.
+        proxy_model: A local model that scores text which came without logprobs.
+        samples: Exact for the papers' detectors, a cap for `consensus`. By default every
+            supplied sample is used, and up to 10 are drawn.
+        temperature: Of the samples. The main answer is always greedy.
+        max_tokens: The limit on each answer and sample.
+        max_sample_tokens: The limit on all of one record's samples together.
+        concurrency: The most requests in flight at an endpoint.
+        timeout: Seconds to wait for one request.
+        cache: Keep generations on disk: True for the user's cache folder, or a file's path.
+    """
+
+    def __init__(
+        self,
+        model: str | LanguageModel | None = None,
+        *,
+        detectors: str | Sequence[str | Detector] | None = None,
+        calibration: Calibration | str | Path | None = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        nli_model: str | NliModel | None = None,
+        proxy_model: str | TextScorer | None = None,
+        device: str | None = None,
+        samples: int | None = None,
+        temperature: float = 1.0,
+        seed: int = 0,
+        max_tokens: int | None = None,
+        max_sample_tokens: int | None = None,
+        concurrency: int = 8,
+        timeout: float = 120,
+        cache: bool | str | Path = False,
+    ) -> None:
+        if isinstance(calibration, str | Path):
+            calibration = Calibration.load(calibration)
+        if detectors is None:
+            detectors = calibration.detectors if calibration else "consensus"
+        self.calibration = calibration
+        self.detectors = by_key([detectors] if isinstance(detectors, str) else detectors)
+        self.sampling = Sampling(
+            samples=samples,
+            temperature=temperature,
+            seed=seed,
+            max_tokens=max_tokens,
+            max_sample_tokens=max_sample_tokens,
+        )
+        self.models = Models(
+            model=model,
+            proxy_model=proxy_model,
+            nli_model=nli_model,
+            base_url=base_url,
+            api_key=api_key,
+            device=device,
+            concurrency=concurrency,
+            timeout=timeout,
+            cache=default_cache_path() if cache is True else Path(cache) if cache else None,
+        )
+        self._sign()
+        self._workers = max(concurrency, _MIN_WORKERS)
+        self._pool = ThreadPoolExecutor(self._workers, thread_name_prefix="dubito-record")
+
+    def check(self, record: RecordLike | None = None, /, **fields: Any) -> Report:
+        """Judge one record, given whole or as fields: `prompt`, `response`, `samples`, `context`.
+
+        A bad record or a failed call gives a report that is not accepted. Only a fault of the
+        set-up, such as a wrong key, raises.
+        """
+        return self._report(_merge(record, fields))
+
+    async def acheck(self, record: RecordLike | None = None, /, **fields: Any) -> Report:
+        """`check` on a worker thread, for use inside a running event loop."""
+        import asyncio
+
+        return await asyncio.wrap_future(self._pool.submit(self.check, record, **fields))
+
+    def ask(self, prompt: str | Messages, **fields: Any) -> Report:
+        """Answer a prompt, judge the answer, and group the samples by meaning.
+
+        With no model named, a small local one answers.
+        """
+        return self._asker._report({**fields, "prompt": prompt}, with_meanings=True)
+
+    def route(
+        self,
+        record: RecordLike | None = None,
+        /,
+        *,
+        fallback: Fallback | Sequence[Fallback],
+        **fields: Any,
+    ) -> Routed:
+        """Check a record and, until an answer is accepted, try each fallback and check it too."""
+        current = dict(_merge(record, fields))
+        attempts = [self.check(current)]
+        can_answer = bool(self.models.llm_name and current.get("prompt"))
+        for step in fallback if isinstance(fallback, Sequence) else [fallback]:
+            if attempts[-1].decision == "accept":
+                break
+            reply = step(attempts[-1])
+            if isinstance(reply, Report):
+                attempts.append(reply)
+            elif reply is not None:
+                current = revise(current, attempts[-1], reply, can_answer)
+                attempts.append(self.check(current))
+        return Routed(tuple(attempts))
+
+    def check_many(self, records: Iterable[RecordLike | DubitoError]) -> Iterator[Report]:
+        """Stream one report per record, in order. Records with no id are numbered from 1."""
+        pending: deque[Future[Report]] = deque()
+        try:
+            for position, record in enumerate(records, 1):
+                pending.append(self._pool.submit(self._report, record, position))
+                while pending and (pending[0].done() or len(pending) > 4 * self._workers):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+    @cached_property
+    def _asker(self) -> "Checker":
+        if self.models.llm_name:
+            return self
+        asker = copy.copy(self)
+        asker.models = self.models.with_model(DEFAULT_LOCAL_MODEL)
+        asker._sign()
+        return asker
+
+    def _sign(self) -> None:
+        self.signature = settings_signature(self.detectors, self.models, self.sampling)
+        if self.calibration:
+            self.calibration.require(self.signature)
+
+    def _report(
+        self,
+        value: RecordLike | DubitoError,
+        position: int | None = None,
+        with_meanings: bool = False,
+    ) -> Report:
+        started = time.perf_counter()
+        fields: dict[str, Any] = {"id": _id_of(value, position), "signature": self.signature}
+        evidence = None
+        try:
+            if isinstance(value, DubitoError):
+                raise value
+            record = Record.parse(value)
+            fields |= _carried(record)
+            needs = {need for detector in self.detectors.values() for need in detector.needs}
+            wants_logprobs = bool(needs & {"logprobs", "sample logprobs"})
+            evidence = Evidence(record, self.models, self.sampling, logprobs=wants_logprobs)
+            fields |= judge(evidence, self.detectors)
+            if with_meanings and fields["status"] == "ok" and "samples" in fields["basis"]:
+                fields["meanings"] = fields["meanings"] or competing_meanings(evidence)
+        except UsageError:
+            raise
+        except Exception as error:  # One record's failure, even a plug-in's bug, stays its own.
+            reason = str(error) if isinstance(error, DubitoError) else repr(error)
+            fields |= {"status": "error", "reason": reason, "risk": None, "decision": "abstain"}
+        if evidence:
+            fields |= {
+                "notes": evidence.notes,
+                "signature": self.signature | evidence_signature(evidence),
+                "usage": Usage(
+                    samples=evidence.samples_used,
+                    seconds=round(time.perf_counter() - started, 4),
+                    by_detector=evidence.costs if len(self.detectors) > 1 else {},
+                    **vars(evidence.cost),
+                ),
+            }
+        report = Report(**fields)
+        return self.calibration.apply(report) if self.calibration else report
+
+
+def _merge(record: RecordLike | None, fields: dict[str, Any]) -> RecordLike:
+    if record is not None and fields and isinstance(record, Record | Mapping):
+        return {**dict(record), **fields}
+    return fields if record is None else record
+
+
+def _id_of(value: object, position: int | None) -> int | str | None:
+    """The id of even a malformed record, so that its error can be found."""
+    given = value.get("id") if isinstance(value, Mapping) else getattr(value, "id", None)
+    return position if given is None else given if isinstance(given, int) else str(given)
+
+
+def _carried(record: Record) -> dict[str, Any]:
+    """What a report repeats of its record. A field named like one of its own gets a prefix."""
+    others = record.model_dump(include=_TRUTH_FIELDS, exclude_defaults=True) | (
+        record.model_extra or {}
+    )
+    carried = {f"input_{k}" if k in Report.model_fields else k: v for k, v in others.items()}
+    if record.context:
+        carried["context_id"] = hashlib.sha256("\n".join(record.context).encode()).hexdigest()[:16]
+    return carried | {"prompt": record.prompt, "response": record.response and record.response.text}

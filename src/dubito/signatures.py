@@ -1,0 +1,41 @@
+"""What a score depends on. A calibration is bound to a signature and refuses any other."""
+
+from collections.abc import Mapping
+
+from dubito.backends.models import Models
+from dubito.detectors.base import Detector
+from dubito.detectors.registry import describe
+from dubito.evidence import Evidence
+from dubito.settings import DEFAULT_SAMPLES, Sampling
+
+
+def settings_signature(
+    detectors: Mapping[str, Detector], models: Models, sampling: Sampling
+) -> dict[str, str]:
+    """The part that is known before any record is read. Seeds change no distribution."""
+    needs = {need for detector in detectors.values() for need in detector.needs}
+    signature = {
+        "detectors": " | ".join(map(describe, detectors.values())),
+        "nli_model": models.nli_name if "nli" in needs else None,
+        "model": models.llm_name,
+        "proxy_model": models.scorer_name if needs & {"logprobs", "sample logprobs"} else None,
+        "samples": sampling.samples or (DEFAULT_SAMPLES if models.llm_name else None),
+    }
+    if models.llm_name:
+        signature |= {
+            "temperature": f"{sampling.temperature:g}",
+            "max_tokens": sampling.max_tokens,
+            "max_sample_tokens": sampling.max_sample_tokens,
+        }
+    return {key: str(value) for key, value in signature.items() if value is not None}
+
+
+def evidence_signature(evidence: Evidence) -> dict[str, str]:
+    """The part that one record adds: what it was judged by, and how its samples really came."""
+    kinds = ["context"] if evidence.context else []
+    if evidence.samples_used and evidence.pool.supplied:
+        kinds.append("supplied samples")
+    elif evidence.samples_used:
+        ignored = sorted(evidence.changes & {"no temperature", "no top_p"})
+        kinds.append(" with ".join(["drawn samples", *ignored]))
+    return {"evidence": " and ".join(kinds) or "the response alone"}
