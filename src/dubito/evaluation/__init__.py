@@ -1,0 +1,1 @@
+"""Compare detectors against labels or references."""

@@ -1,0 +1,62 @@
+"""Write results without ever replacing a file that dubito did not write."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from dubito.errors import UsageError
+from dubito.reports import Report
+
+STANDARD_OUTPUT = Path("-")
+RESULTS_MARK = '"schema_version"'
+
+_HEAD = 4096
+
+
+def check_destination(path: Path, mark: str, source: Path | None = None) -> None:
+    """Refuse a path before any work is done. `mark` is found early in this kind of output."""
+    if path == STANDARD_OUTPUT:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise UsageError(f"Cannot write {path}: name a file in a folder that exists.")
+    if path.is_file():
+        if source and source.exists() and path.samefile(source):
+            raise UsageError(f"{path} is the input. Name another file with -o.")
+        with _guard(path), path.open("rb") as file:
+            head = file.read(_HEAD)
+        if head and mark.encode() not in head:
+            raise UsageError(f"{path} holds something else. Delete it, or name another file.")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write a whole document."""
+    with _guard(path), ExitStack() as stack:
+        _open(path, stack).write(f"{text}\n".encode())
+
+
+def write_reports(path: Path, reports: Iterable[Report]) -> Iterator[Report]:
+    """Pass reports on, each after it is on disk. Old results stay until there is a new one."""
+    with ExitStack() as stack:
+        file = None
+        for report in reports:
+            with _guard(path):
+                file = file or _open(path, stack)
+                file.write(f"{report.model_dump_json()}\n".encode())
+                file.flush()
+            yield report
+
+
+def _open(path: Path, stack: ExitStack) -> BinaryIO:
+    return sys.stdout.buffer if path == STANDARD_OUTPUT else stack.enter_context(path.open("wb"))
+
+
+@contextmanager
+def _guard(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
