@@ -1,0 +1,5 @@
+"""`python -m dubito`."""
+
+from dubito.cli import main
+
+main()

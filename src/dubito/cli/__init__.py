@@ -1,0 +1,58 @@
+"""The command line. Commands import the library when they run, so that --help is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import dubito
+from dubito.cli import ask, calibrate, check, detectors, evaluate
+from dubito.errors import DubitoError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command("ask")(ask.ask)
+app.command("check")(check.check)
+app.command("eval")(evaluate.evaluate)
+app.command("calibrate")(calibrate.calibrate)
+app.command("detectors")(detectors.detectors)
+
+_INTERRUPTED = 130
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"dubito {dubito.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tells you when an LLM is making things up: which sentence, why, and what to do."""
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 if some rows failed, and 2 for wrong usage or unreadable input."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    try:
+        app()
+    except DubitoError as error:
+        from dubito.cli.terminal import errors, plain
+
+        errors.print(plain(f"Error: {error}", "red"), soft_wrap=True)
+        _leave(2)
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            _leave(_INTERRUPTED)
+        raise
+
+
+def _leave(status: int) -> None:
+    """An orderly exit would wait for workers, which would go on drawing samples for nothing."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

@@ -1,0 +1,53 @@
+"""`dubito ask`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dubito.cli.options import CalibrationFile, CheckerOptions, ResultsFile, with_checker_options
+from dubito.errors import UsageError
+
+
+@with_checker_options
+def ask(
+    options: CheckerOptions,
+    prompt: Annotated[str, typer.Argument(help="The question.")],
+    context: Annotated[
+        list[Path] | None, typer.Option(help="A text file that the answer must rest on.")
+    ] = None,
+    calibration: CalibrationFile = None,
+    output: ResultsFile = None,
+) -> None:
+    """Answer a question, judge the answer, and show the competing meanings.
+
+    With no --model, SmolLM2-360M-Instruct answers on this machine.
+    """
+    from dubito.backends.models import DEFAULT_LOCAL_MODEL
+    from dubito.cli.ask_view import show
+    from dubito.cli.terminal import console_for, errors, plain
+    from dubito.files.writing import RESULTS_MARK, check_destination, write_text
+
+    if not prompt.strip():
+        raise UsageError('The question is empty. Try: dubito ask "What is the capital of France?"')
+    if output:
+        check_destination(output, RESULTS_MARK)
+    sources = [_read_source(path) for path in context or ()]
+    model = options.model or (None if options.base_url else DEFAULT_LOCAL_MODEL)
+    checker = options.checker(model=model, calibration=calibration)
+    with errors.status(plain(f"Asking {model}")):
+        report = checker.ask(prompt, context=sources)
+    if output:
+        write_text(output, report.model_dump_json())
+    show(console_for(output), report)
+    raise typer.Exit(1 if report.status == "error" else 0)
+
+
+def _read_source(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(f"--context takes a UTF-8 text file, and {path} is not one.") from error
+    if not text.strip():
+        raise UsageError(f"The context file {path} is empty.")
+    return text

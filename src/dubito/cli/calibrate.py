@@ -1,0 +1,96 @@
+"""`dubito calibrate`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from dubito.cli.options import CheckerOptions, FieldMap, InputFile, JudgeName, with_checker_options
+from dubito.errors import UsageError
+
+_ASSUMPTIONS = (
+    "This assumes that new answers are drawn like the labelled ones (same kinds of prompt, same "
+    "model, same settings), that the labelled ones were picked at random, and that their labels "
+    "are right. It bounds a rate, and says nothing of any one answer."
+)
+
+
+@with_checker_options
+def calibrate(
+    options: CheckerOptions,
+    file: InputFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write it.")] = Path(
+        "calibration.json"
+    ),
+    max_error: Annotated[
+        float, typer.Option(help="The share of accepted answers that may be wrong.")
+    ] = 0.05,
+    confidence: Annotated[float, typer.Option(help="How sure the promise must be.")] = 0.95,
+    max_false_abstain: Annotated[
+        float, typer.Option(help="The share of abstentions that may have been right answers.")
+    ] = 0.25,
+    method: Annotated[
+        Literal["platt", "isotonic"] | None,
+        typer.Option(help="How scores become probabilities.", show_default="by the row count"),
+    ] = None,
+    judge: JudgeName = "nli",
+    fields: FieldMap = None,
+) -> None:
+    """Fit probabilities and thresholds that carry a guarantee.
+
+    FILE holds labelled records, or results of `dubito check` that carry labels or references.
+    """
+    from dubito.calibrating import sources
+    from dubito.calibrating.fit import Target
+    from dubito.calibration import CALIBRATION_MARK, describe_difference, percent
+    from dubito.cli.labelled import read_labelled, score_rows
+    from dubito.cli.terminal import console_for, plain
+    from dubito.evaluation.judges import make_judge
+    from dubito.files.writing import check_destination, write_text
+
+    target = Target(
+        max_error=max_error,
+        confidence=confidence,
+        max_false_abstain=max_false_abstain,
+        method=method,
+    )
+    check_destination(output, CALIBRATION_MARK, file)
+    checker = options.checker()
+    make_judge(judge, checker.models)  # A misspelt name should not wait for the scoring.
+    rows = read_labelled(file, fields)
+    reports = sources.saved_reports(rows)
+    if reports is None:
+        reports = score_rows(checker, rows)
+    else:
+        reports = sources.narrow(reports, options.detectors) if options.detectors else reports
+        defaults = CheckerOptions(detectors=options.detectors).checker().signature
+        given = {k: v for k, v in checker.signature.items() if defaults.get(k) != v}
+        saved = {k: v for k, v in reports[0].signature.items() if k in given}
+        if difference := describe_difference(saved, given, "the results", "this command"):
+            raise UsageError(f"Saved results keep their settings: {difference}.")
+    calibration = sources.calibrate(reports, checker, judge=judge, **vars(target))
+    write_text(output, calibration.model_dump_json(indent=2))
+
+    console = console_for(output)
+    promises = [calibration.promise, calibration.filter_promise]
+    lines = [(promise, "bold") for promise in promises if promise]
+    lines += [(note, "yellow") for note in calibration.notes]
+    if calibration.abstain is not None:
+        text = (
+            f"Of the answers abstained from for their risk, at most {percent(max_false_abstain)} "
+            f"are right; expect to abstain on about {calibration.share_abstained:.0%} in all. "
+            "The rest are for review."
+        )
+        lines.append((text, ""))
+    if calibration.calibration_error is not None:
+        text = (
+            f"Risks are fitted by {calibration.probability.kind} regression; their calibration "
+            f"error is {calibration.calibration_error:.3f}, cross-validated."
+        )
+        lines.append((text, ""))
+    if any(promises):
+        lines.append((_ASSUMPTIONS, "dim"))
+    lines.append((f"Wrote {output}. Use it with: dubito check FILE --calibration {output}", ""))
+    for text, style in lines:
+        console.print(plain(text, style), soft_wrap=True)
+    raise typer.Exit(1 if any(report.status == "error" for report in reports) else 0)

@@ -1,0 +1,108 @@
+"""What `dubito check` prints: a summary and the riskiest rows, gathered in flat memory."""
+
+import heapq
+import time
+from collections import Counter
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from dubito.cli import verdicts
+from dubito.cli.terminal import count, one_line, plain
+from dubito.reports import Report, Usage
+
+_RISKIEST = 5
+_REMARKS_KEPT = 100
+_REMARKS_SHOWN = 6
+_COUNTS = {"samples", "llm_calls", "prompt_tokens", "completion_tokens", "nli_tokens"}
+
+
+class Summary:
+    """Takes reports as they come."""
+
+    def __init__(self) -> None:
+        self.statuses: Counter[str] = Counter()
+        self._outcomes: Counter[str] = Counter()
+        self._bases: Counter[tuple[str, ...]] = Counter()
+        self._spent: Counter[str] = Counter()
+        self._remarks: dict[str, tuple[object, int]] = {}
+        self._riskiest: list[tuple[float, int, Report]] = []
+        self._guarantee: str | None = None
+        self._started = time.perf_counter()
+
+    def add(self, report: Report) -> None:
+        """Count one report."""
+        self.statuses[report.status] += 1
+        self._outcomes[report.decision if report.status == "ok" else report.status] += 1
+        self._spent.update({name: getattr(report.usage, name) for name in _COUNTS})
+        self._guarantee = self._guarantee or report.guarantee
+        failed = (
+            [f"{report.status}: {report.reason}"] if report.status in ("unknown", "error") else []
+        )
+        for remark in (*failed, *report.notes):
+            if remark in self._remarks or len(self._remarks) < _REMARKS_KEPT:
+                first, times = self._remarks.get(remark, (report.id, 0))
+                self._remarks[remark] = first, times + 1
+        if report.risk is not None:
+            self._bases[tuple(report.basis)] += 1
+            if report.decision != "accept":
+                heapq.heappush(self._riskiest, (report.risk, -self.statuses.total(), report))
+                if len(self._riskiest) > _RISKIEST:
+                    heapq.heappop(self._riskiest)
+
+    def show(self, console: Console, output: Path | None) -> None:
+        """Print it all."""
+        total = self.statuses.total()
+        bases = ", ".join(f"{n:,} by {' and '.join(b)}" for b, n in self._bases.most_common())
+        console.print(count(total, "record") + (f"; judged {bases}" if bases else ""), style="bold")
+        outcomes = Table(box=None, show_header=False)
+        for justify in ("left", "right", "right"):
+            outcomes.add_column(justify=justify)
+        for outcome in (*verdicts.STYLES, "declined", "unknown", "error"):
+            if (number := self._outcomes[outcome]) or outcome in verdicts.STYLES:
+                name = Text(outcome, verdicts.STYLES.get(outcome, ""))
+                outcomes.add_row(name, f"{number:,}", f"{number / total:.0%}")
+        console.print(outcomes)
+        if self._riskiest:
+            console.print("\nRiskiest", style="bold")
+            console.print(self._riskiest_table())
+        console.print()
+        self._show_remarks(console)
+        usage = Usage.model_validate(
+            {**self._spent, "seconds": time.perf_counter() - self._started}
+        )
+        console.print(verdicts.cost(usage), soft_wrap=True)
+        if output is None:
+            console.print("Add -o results.jsonl for every row and sentence.", style="dim")
+        elif output != Path("-"):
+            console.print(plain(f"Results: {output}"), soft_wrap=True)
+        if self._bases:
+            console.print(verdicts.caveats(self._bases, self._guarantee), soft_wrap=True)
+
+    def _riskiest_table(self) -> Table:
+        table = Table(box=None, show_header=False)
+        table.add_column(no_wrap=True)
+        table.add_column(max_width=24, overflow="fold")
+        table.add_column(overflow="fold")
+        for risk, _, report in sorted(self._riskiest, reverse=True):
+            sentence = max(report.sentences, key=lambda sentence: sentence.risk or 0)
+            asked = isinstance(report.prompt, str) and plain(one_line(report.prompt, 120), "italic")
+            lines = [asked, verdicts.marked_sentence(sentence), verdicts.alternative(sentence)]
+            shown = Text("\n").join(line for line in lines if line)
+            table.add_row(
+                Text(f"{risk:.2f}", verdicts.STYLES[report.decision]), plain(report.id), shown
+            )
+        return table
+
+    def _show_remarks(self, console: Console) -> None:
+        def urgency(remark: str) -> tuple[bool, int]:
+            return not remark.startswith("error"), -self._remarks[remark][1]
+
+        for remark in sorted(self._remarks, key=urgency)[:_REMARKS_SHOWN]:
+            first, times = self._remarks[remark]
+            others = f" and {times - 1:,} more" if times > 1 else ""
+            console.print(plain(f"Record {first}{others}: {remark}", "yellow"), soft_wrap=True)
+        if len(self._remarks) > _REMARKS_SHOWN:
+            console.print("More reasons and notes are in the results.", style="yellow")

@@ -1,0 +1,55 @@
+"""`dubito eval`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dubito.cli.options import CheckerOptions, FieldMap, InputFile, JudgeName, with_checker_options
+from dubito.errors import UsageError, needs_extra
+
+
+@with_checker_options
+def evaluate(
+    options: CheckerOptions,
+    file: InputFile,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write JSON; - for standard output.")
+    ] = None,
+    plots: Annotated[Path | None, typer.Option(help="Save plots in this folder.")] = None,
+    judge: JudgeName = "nli",
+    fields: FieldMap = None,
+) -> None:
+    """Compare detectors against labels or references, sharing their evidence."""
+    import time
+
+    from dubito.cli.evaluate_view import show
+    from dubito.cli.labelled import read_labelled, score_rows
+    from dubito.cli.terminal import console_for, plain
+    from dubito.evaluation.evaluate import EVALUATION_MARK, summarise
+    from dubito.evaluation.judges import make_judge
+    from dubito.evaluation.truth import label_reports
+    from dubito.files.writing import check_destination, write_text
+
+    if output:
+        check_destination(output, EVALUATION_MARK, file)
+    if plots:
+        with needs_extra("eval", "--plots"):
+            from dubito.evaluation.plots import save_plots
+        try:
+            plots.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"Cannot make the folder {plots}: {error.strerror}.") from error
+    checker = options.checker()
+    grade = make_judge(judge, checker.models)
+    started = time.perf_counter()
+    reports = score_rows(checker, read_labelled(file, fields))
+    seconds = time.perf_counter() - started
+    evaluation = summarise(label_reports(reports, grade), checker.detectors, options.seed)
+    if output:
+        write_text(output, evaluation.model_dump_json())
+    console = console_for(output)
+    show(console, evaluation, judge, seconds)
+    if plots:
+        console.print(plain(f"{len(save_plots(evaluation, plots))} plots: {plots}"))
+    raise typer.Exit(1 if evaluation.statuses.get("error") else 0)
