@@ -1,0 +1,62 @@
+"""What the benchmarks and the fitting script have in common."""
+
+import json
+import sqlite3
+import threading
+from pathlib import Path
+
+import numpy as np
+
+from dubito.backends.models import ENGLISH_NLI, MULTILINGUAL_NLI, Models
+from dubito.cache import default_cache_path
+from dubito.evaluation.judges import DEFAULT_JUDGE, Attempt, make_judge
+from dubito.files.reading import read_rows
+from dubito.protocols import Inference
+
+FITTED_SETS = ("wikibio", "short_gpt35", "short_llama13b")
+
+
+class RememberedNli:
+    """Keeps logits on disk, so that a fit or a replay can be resumed. Never used for timing."""
+
+    def __init__(self, name):
+        self.name = name
+        self._models = Models(nli_model=name)
+        path = default_cache_path().with_name("benchmark-nli.sqlite")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect(path, timeout=60, check_same_thread=False)
+        self._database.execute("CREATE TABLE IF NOT EXISTS logits (key TEXT PRIMARY KEY, row TEXT)")
+        self._known = {k: json.loads(v) for k, v in self._database.execute("SELECT * FROM logits")}
+
+    def infer(self, pairs):
+        keys = [json.dumps([self.name, *pair]) for pair in pairs]
+        if fresh := {k: pair for k, pair in zip(keys, pairs, strict=True) if k not in self._known}:
+            logits = self._models.nli(True).infer(list(fresh.values())).logits.tolist()
+            self._known.update(zip(fresh, logits, strict=True))
+            with self._lock, self._database:
+                rows = [(key, json.dumps(self._known[key])) for key in fresh]
+                self._database.executemany("REPLACE INTO logits VALUES (?, ?)", rows)
+        return Inference(np.array([self._known[key] for key in keys]).reshape(-1, 3))
+
+
+ENGLISH = RememberedNli(ENGLISH_NLI)
+MULTILINGUAL = RememberedNli(MULTILINGUAL_NLI)
+
+
+def load(data, name):
+    """A set's records. Those with references alone are labelled by the default judge."""
+    records = list(read_rows(Path(data) / f"{name}.jsonl"))
+    judge = make_judge(DEFAULT_JUDGE, Models(nli_model=ENGLISH))
+    for record in records:
+        if {"response", "references"} <= record.keys() and "label" not in record:
+            attempt = Attempt(record["prompt"], record["response"], record["references"])
+            record["label"] = int(not judge(attempt))
+    return records
+
+
+def print_table(header, rows):
+    """Markdown, ready for docs/benchmarks.md."""
+    print()
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
