@@ -61,7 +61,8 @@ class Isotonic(_Stored):
     points: list[tuple[float, Annotated[float, Field(ge=0, le=1)]]] = Field(min_length=1)
 
     def __call__(self, score: float) -> float:
-        return float(np.interp(score, *zip(*self.points, strict=True)))
+        scores, risks = zip(*self.points, strict=True)
+        return float(np.interp(score, scores, risks))
 
 
 Probability = Annotated[Platt | Isotonic, Field(discriminator="kind")]

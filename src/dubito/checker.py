@@ -19,7 +19,7 @@ from dubito.errors import DubitoError, UsageError
 from dubito.evidence import Evidence
 from dubito.judging import competing_meanings, judge
 from dubito.protocols import LanguageModel, Messages, NliModel, TextScorer
-from dubito.records import Record
+from dubito.records import TRUTH_FIELDS, Record
 from dubito.reports import Report, Usage
 from dubito.routing import Fallback, Routed, revise
 from dubito.settings import Sampling
@@ -28,7 +28,8 @@ from dubito.signatures import evidence_signature, settings_signature
 RecordLike = Record | Mapping[str, Any]
 
 _MIN_WORKERS = 8
-_TRUTH_FIELDS = {"label", "sentence_labels", "references"}
+# Under its own system prompt, the default model rambles or refuses in many of its samples.
+_BE_BRIEF = {"role": "system", "content": "Answer the question in one short sentence."}
 
 
 class Checker:
@@ -45,6 +46,8 @@ class Checker:
         samples: Exact for the papers' detectors, a cap for `consensus`. By default every
             supplied sample is used, and up to 10 are drawn.
         temperature: Of the samples. The main answer is always greedy.
+        top_p: Of the samples. By default 1 at an endpoint; a local model takes 0.9 of its 50
+            likeliest tokens, as in the semantic entropy paper.
         max_tokens: The limit on each answer and sample.
         max_sample_tokens: The limit on all of one record's samples together.
         concurrency: The most requests in flight at an endpoint.
@@ -65,6 +68,7 @@ class Checker:
         device: str | None = None,
         samples: int | None = None,
         temperature: float = 1.0,
+        top_p: float | None = None,
         seed: int = 0,
         max_tokens: int | None = None,
         max_sample_tokens: int | None = None,
@@ -81,6 +85,7 @@ class Checker:
         self.sampling = Sampling(
             samples=samples,
             temperature=temperature,
+            top_p=top_p,
             seed=seed,
             max_tokens=max_tokens,
             max_sample_tokens=max_sample_tokens,
@@ -117,8 +122,10 @@ class Checker:
     def ask(self, prompt: str | Messages, **fields: Any) -> Report:
         """Answer a prompt, judge the answer, and group the samples by meaning.
 
-        With no model named, a small local one answers.
+        With no model named, a small local one answers, and is told to be brief.
         """
+        if not self.models.llm_name and isinstance(prompt, str):
+            prompt = [_BE_BRIEF, {"role": "user", "content": prompt}]
         return self._asker._report({**fields, "prompt": prompt}, with_meanings=True)
 
     def route(
@@ -226,7 +233,7 @@ def _id_of(value: object, position: int | None) -> int | str | None:
 
 def _carried(record: Record) -> dict[str, Any]:
     """What a report repeats of its record. A field named like one of its own gets a prefix."""
-    others = record.model_dump(include=_TRUTH_FIELDS, exclude_defaults=True) | (
+    others = record.model_dump(include={*TRUTH_FIELDS}, exclude_defaults=True) | (
         record.model_extra or {}
     )
     carried = {f"input_{k}" if k in Report.model_fields else k: v for k, v in others.items()}

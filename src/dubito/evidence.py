@@ -236,6 +236,7 @@ class Evidence:
             messages=self._messages,
             seeds=(),
             temperature=self._sampling.temperature,
+            top_p=self._sampling.top_p,
             max_tokens=self._sampling.max_tokens,
             logprobs=self._wants_logprobs,
         )

@@ -86,7 +86,7 @@ def _sentences(
             Sentence(
                 **span._asdict(),
                 # A detector of whole answers gives every sentence the answer's risk.
-                risk=deciding and risk_of(detector, own.get(first, deciding.value)),
+                risk=risk_of(detector, own.get(first, deciding.value)) if deciding else None,
                 scores=own,
                 doubtful=list(why.doubtful),
                 instead=list(why.instead),

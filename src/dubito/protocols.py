@@ -22,6 +22,7 @@ class Request:
     messages: Messages
     seeds: tuple[int, ...]
     temperature: float
+    top_p: float | None = None
     max_tokens: int | None = None
     logprobs: bool = False
 

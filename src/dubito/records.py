@@ -20,6 +20,7 @@ from dubito.protocols import Messages
 MAX_ANSWER_CHARACTERS = 200_000
 MAX_SOURCE_CHARACTERS = 2_000_000
 MAX_SAMPLES = 1_000
+TRUTH_FIELDS = ("label", "sentence_labels", "references")
 
 
 def _as_list(value: Any) -> Any:

@@ -22,7 +22,7 @@ class DoubtfulWords(_Frozen):
     start: int | None
     end: int | None
     support: float
-    """The share of the samples that hold them; 0 when the context lacks them."""
+    """The share of samples that hold them, 0 if the context lacks them, or their probability."""
 
 
 class Alternative(_Frozen):

@@ -17,6 +17,8 @@ class Sampling:
     samples: int | None = None
     """None uses every supplied sample, and draws up to `DEFAULT_SAMPLES`."""
     temperature: float = 1.0
+    top_p: float | None = None
+    """None is 1 at an endpoint, and 0.9 of the 50 likeliest tokens for a local model."""
     seed: int = 0
     max_tokens: int | None = None
     max_sample_tokens: int | None = None
@@ -32,6 +34,8 @@ class Sampling:
                 "The sampling temperature must be above 0. At 0 every sample is a copy of the "
                 "answer, and every answer would be accepted."
             )
+        if self.top_p is not None and not 0 < self.top_p <= 1:
+            raise UsageError("top_p must be above 0 and at most 1.")
         for name in ("max_tokens", "max_sample_tokens"):
             if (limit := getattr(self, name)) is not None and limit < 1:
                 raise UsageError(f"{name} must be at least 1.")

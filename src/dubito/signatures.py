@@ -14,7 +14,7 @@ def settings_signature(
 ) -> dict[str, str]:
     """The part that is known before any record is read. Seeds change no distribution."""
     needs = {need for detector in detectors.values() for need in detector.needs}
-    signature = {
+    signature: dict[str, object] = {
         "detectors": " | ".join(map(describe, detectors.values())),
         "nli_model": models.nli_name if "nli" in needs else None,
         "model": models.llm_name,
@@ -24,6 +24,7 @@ def settings_signature(
     if models.llm_name:
         signature |= {
             "temperature": f"{sampling.temperature:g}",
+            "top_p": sampling.top_p,
             "max_tokens": sampling.max_tokens,
             "max_sample_tokens": sampling.max_sample_tokens,
         }

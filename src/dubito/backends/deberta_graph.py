@@ -26,7 +26,7 @@ _REQUIRED = {
     "share_att_key": True,
     "type_vocab_size": 0,
 }
-_INPUTS = {
+_INPUTS: dict[str, tuple[int, list[str | int]]] = {
     "embeddings": (TensorProto.FLOAT, ["tokens", "hidden"]),
     "padded": (TensorProto.INT64, ["batch", "length"]),
     "unpadded": (TensorProto.INT64, ["tokens"]),

@@ -36,7 +36,7 @@ class Dialect:
             "seed": request.seeds[0],
             "temperature": request.temperature,
             # Some servers narrow the distribution by default, which hides doubt.
-            "top_p": 1 if sampling else None,
+            "top_p": (request.top_p or 1) if sampling else None,
             self.limit_field: request.max_tokens,
         }
         if request.logprobs and "logprobs" not in self.dropped:

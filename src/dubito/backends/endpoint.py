@@ -93,6 +93,8 @@ class Endpoint:
                 raise BackendError("the reply held no choices")
             usage = body.get("usage") or {}
             spent = [int(usage.get(f"{kind}_tokens") or 0) for kind in ("prompt", "completion")]
+        except SetupError:
+            raise
         except (BackendError, ValueError, LookupError, TypeError, AttributeError) as error:
             cause = str(error) if isinstance(error, BackendError) else "the reply was malformed"
             failure = Generation(text="", finish_reason="error", error=cause)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,8 @@ from dubito.generations import Generation, Token
 from dubito.protocols import Completion, Cost, Messages, Request
 
 DEFAULT_MAX_TOKENS = 512
+# As in Farquhar et al. The far tail of a small model is noise, which would read as doubt.
+_PAPER_TOP_K_AND_P = 50, 0.9
 _ROWS_AT_ONCE = 32
 _SCORED_AT_ONCE = 256
 
@@ -52,7 +55,7 @@ class LocalModel:
             spent = 0
             for start in range(0, len(request.seeds), _ROWS_AT_ONCE):
                 seeds = request.seeds[start : start + _ROWS_AT_ONCE]
-                for steps in self._decode(prompt, seeds, request.temperature, limit):
+                for steps in self._decode(prompt, replace(request, seeds=seeds), limit):
                     generations.append(self._spell(steps))
                     spent += len(steps)
         return Completion(generations, Cost(1, len(prompt), spent))
@@ -98,13 +101,12 @@ class LocalModel:
             )
         return int(self._window - tokens)
 
-    def _decode(
-        self, prompt: list[int], seeds: Sequence[int], temperature: float, limit: int
-    ) -> list[list[_Step]]:
+    def _decode(self, prompt: list[int], request: Request, limit: int) -> list[list[_Step]]:
         """Reads the prompt once for all rows, and drops each row as it ends.
 
         `generate` does neither, and draws from one generator that all threads share.
         """
+        seeds = request.seeds
         generators = [torch.Generator().manual_seed(seed) for seed in seeds]
         rows: list[list[_Step]] = [[] for _ in seeds]
         logits, state = self._start(prompt)
@@ -112,7 +114,7 @@ class LocalModel:
         parents = [0] * len(seeds)
         logits = logits[parents]
         while True:
-            ids = _draw(logits, temperature, [generators[row] for row in active])
+            ids = _draw(logits, request, [generators[row] for row in active])
             for row, token, fields in zip(active, ids, _describe(logits, ids), strict=True):
                 rows[row].append((token, fields))
             going = [place for place, token in enumerate(ids) if token not in self._stop_ids]
@@ -132,19 +134,18 @@ class LocalModel:
             first = self._model.generation_config.decoder_start_token_id
             return self._advance([[first]], state)[:, -1], state
         output = self._model(input_ids=ids, use_cache=True, logits_to_keep=1)
-        return output.logits[:, -1], {"past_key_values": output.past_key_values}
+        return output.logits[:, -1], {"cache": output.cache}
 
     def _advance(self, ids: list[list[int]], state: dict[str, Any]) -> torch.Tensor:
         field = "decoder_input_ids" if self._seq2seq else "input_ids"
         inputs = {field: torch.tensor(ids, device=self._device)}
         output = self._model(**inputs, **state, use_cache=True)
-        state["past_key_values"] = output.past_key_values
-        logits: torch.Tensor = output.logits
-        return logits
+        state["cache"] = output.cache
+        return output.logits
 
     def _keep(self, state: dict[str, Any], rows: list[int]) -> None:
         index = torch.tensor(rows, device=self._device)
-        state["past_key_values"].reorder_cache(index)
+        state["cache"].reorder_cache(index)
         if self._seq2seq:
             state["encoder_outputs"] = (state["encoder_outputs"][0][index],)
 
@@ -166,16 +167,21 @@ class LocalModel:
                 tokens += [Token(start=len(text), end=len(text + piece), **w) for w in waiting]
                 text += piece
                 waiting = []
-        return Generation(text=text, tokens=tokens, finish_reason="stop" if ended else "length")
+        finish_reason = "stop" if ended else "length"
+        return Generation(text=text, tokens=tuple(tokens), finish_reason=finish_reason)
 
 
-def _draw(logits: torch.Tensor, temperature: float, generators: list[torch.Generator]) -> list[int]:
-    if temperature == 0:
+def _draw(logits: torch.Tensor, request: Request, generators: list[torch.Generator]) -> list[int]:
+    if request.temperature == 0:
         return logits.argmax(-1).tolist()
+    top_k, top_p = (logits.shape[1], request.top_p) if request.top_p else _PAPER_TOP_K_AND_P
+    likeliest, ids = logits.topk(min(top_k, logits.shape[1]))
     # The generators live on the CPU, so a seed means the same on every device.
-    cumulative = (logits.cpu().double() / temperature).softmax(-1).cumsum(-1)
+    chances = (likeliest.cpu().double() / request.temperature).softmax(-1)
+    cumulative = (chances * (chances.cumsum(-1) - chances < top_p)).cumsum(-1)
     points = torch.stack([torch.rand(1, generator=g, dtype=torch.double) for g in generators])
-    return torch.searchsorted(cumulative, points * cumulative[:, -1:])[:, 0].tolist()
+    ranks = torch.searchsorted(cumulative, points * cumulative[:, -1:])
+    return ids.cpu().gather(1, ranks)[:, 0].tolist()
 
 
 def _describe(logits: torch.Tensor, ids: list[int]) -> list[dict[str, Any]]:

@@ -165,8 +165,7 @@ class Models:
             with _loading:
                 if key not in self._loaded:
                     self._loaded[key] = load()
-        model: Model = self._loaded[key]
-        return model
+        return self._loaded[key]
 
 
 def _name(model: str | LanguageModel | TextScorer | NliModel | None) -> str | None:

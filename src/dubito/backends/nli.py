@@ -106,7 +106,8 @@ class NliCheckpoint:
 
         def encode(source: str, claim: str) -> Encoded:
             texts = (claim, source) if pair.source_is_hypothesis else (source, claim)
-            encoding = self._tokenizer.encode(*(f"{question} {text}".strip() for text in texts))
+            first, second = (f"{question} {text}".strip() for text in texts)
+            encoding = self._tokenizer.encode(first, second)
             return Encoded(tuple(encoding.ids), tuple(encoding.type_ids))
 
         source, claim = pair.source_and_claim

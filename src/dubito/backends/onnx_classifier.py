@@ -40,5 +40,4 @@ class OnnxClassifier:
         inputs = position_inputs([len(pair) for pair in batch], self._config)
         ids = np.concatenate([pair.ids for pair in batch])
         inputs["embeddings"] = self._embeddings[ids].astype(np.float32)
-        logits: NDArray[np.float32] = self._session.run(None, inputs)[0]
-        return logits
+        return self._session.run(None, inputs)[0]

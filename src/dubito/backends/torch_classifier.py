@@ -35,8 +35,7 @@ class TorchClassifier:
         }
         if getattr(self._model.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = self._pad([pair.type_ids for pair in batch], 0)
-        logits: NDArray[np.float32] = self._model(**inputs).logits.cpu().numpy()
-        return logits
+        return self._model(**inputs).logits.cpu().numpy()
 
     def _pad(self, rows: list[tuple[int, ...]], filler: int) -> torch.Tensor:
         width = max(map(len, rows))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from transformers.utils.logging import set_tqdm_hook
 
 from dubito.errors import SetupError
 
@@ -24,7 +25,13 @@ def pick_device(device: str | None) -> torch.device:
 def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
     """Load from the hub cache where possible: no requests, and no silent change of weights."""
     source = str(Path(name).expanduser()) if name.startswith("~") else name
+    # A bar for reading files from disk is noise. The hub's bar for a download is not affected.
+    previous_hook = set_tqdm_hook(
+        lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
+    )
     try:
         return loader.from_pretrained(source, local_files_only=True, **options)
     except (OSError, ValueError, TypeError, AttributeError):
         return loader.from_pretrained(source, **options)
+    finally:
+        set_tqdm_hook(previous_hook)

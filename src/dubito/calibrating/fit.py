@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -162,7 +163,7 @@ def _fit_filter(
         detector=key,
         cut=cut,
         max_error=target.max_error,
-        share_kept=0 if cut is None else np.mean([sentence[key] < cut for sentence in scores]),
+        share_kept=0 if cut is None else fmean([sentence[key] < cut for sentence in scores]),
         score=score,
         probability=fit_probability(np.array([score(s) for s in scores]), wrong, method),
     )

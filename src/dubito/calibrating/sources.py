@@ -97,7 +97,7 @@ def _is_result(row: dict[str, Any]) -> bool:
 
 def _saved_keys(reports: Sequence[Report]) -> list[str]:
     """Scores are stored in the detectors' order, so the fullest row names them all."""
-    keys = list(max((report.scores for report in reports), key=len))
+    keys = max((list(report.scores) for report in reports), key=len)
     if not keys:
         raise UsageError(f"The results hold no scores. The first says: {reports[0].reason}")
     if len(keys) < len(reports[0].signature.get("detectors", "").split(" | ")):

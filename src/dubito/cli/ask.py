@@ -26,19 +26,18 @@ def ask(
     from dubito.backends.models import DEFAULT_LOCAL_MODEL
     from dubito.cli.ask_view import show
     from dubito.cli.terminal import console_for, errors, plain
-    from dubito.files.writing import RESULTS_MARK, check_destination, write_text
+    from dubito.files.writing import RESULTS_MARK, as_line, check_destination, write_text
 
     if not prompt.strip():
         raise UsageError('The question is empty. Try: dubito ask "What is the capital of France?"')
     if output:
         check_destination(output, RESULTS_MARK)
     sources = [_read_source(path) for path in context or ()]
-    model = options.model or (None if options.base_url else DEFAULT_LOCAL_MODEL)
-    checker = options.checker(model=model, calibration=calibration)
-    with errors.status(plain(f"Asking {model}")):
-        report = checker.ask(prompt, context=sources)
+    checker = options.checker(calibration=calibration)
+    errors.print(plain(f"Asking {options.model or DEFAULT_LOCAL_MODEL}…", "dim"))
+    report = checker.ask(prompt, context=sources)
     if output:
-        write_text(output, report.model_dump_json())
+        write_text(output, as_line(report))
     show(console_for(output), report)
     raise typer.Exit(1 if report.status == "error" else 0)
 

@@ -78,6 +78,9 @@ class CheckerOptions:
         ),
     ] = None
     temperature: Annotated[float, _sampling("Of the samples; the answer is greedy.")] = 1.0
+    top_p: Annotated[
+        float | None, _sampling("Of the samples. By default 1 at an endpoint, 0.9 locally.")
+    ] = None
     seed: Annotated[int, _sampling("Another seed draws other samples.")] = 0
     max_tokens: Annotated[int | None, _sampling("Limit on each answer and sample.")] = None
     max_sample_tokens: Annotated[int | None, _sampling("Limit on a record's samples in all.")] = (

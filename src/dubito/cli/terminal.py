@@ -43,7 +43,10 @@ def with_progress(items: Iterable[Item], total: int | None) -> Iterator[Item]:
     """A bar on a terminal; in a log, a line now and then."""
     if errors.is_terminal:
         columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
-        with Progress(*columns, console=errors, transient=True, redirect_stdout=False) as bar:
+        bar = Progress(
+            *columns, console=errors, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        with bar:
             yield from bar.track(items, total=total, description="Checking")
         return
     shown = time.monotonic()

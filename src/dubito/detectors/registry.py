@@ -47,8 +47,7 @@ def create(spec: str) -> Detector:
             )
         except ValidationError as error:
             raise UsageError(f"{name}:{key}={value}: {error.errors()[0]['msg']}.") from error
-    detector: Detector = kind(**settings)
-    return detector
+    return kind(**settings)
 
 
 def settings_of(detector: Detector) -> dict[str, str]:

@@ -14,6 +14,7 @@ from dubito.evidence import Evidence, Need
 from dubito.generations import Token
 from dubito.maths.entropy import entropy
 from dubito.reports import DoubtfulWords
+from dubito.text.terms import words
 
 _UNLIKELY = math.log(0.2)
 
@@ -78,19 +79,17 @@ def _score_tokens(evidence: Evidence, measure: Callable[[Token], float], how: st
         return Score(value, basis=["logprobs"])
     text = evidence.response.generation.text
     scores = [reduce([measure(token) for token in group]) for group in groups]
-    explanations = [
-        Explanation(
-            [
-                DoubtfulWords(
-                    text=text[t.start : t.end],
-                    start=t.start,
-                    end=t.end,
-                    support=math.exp(t.logprob),
-                )
-                for t in group
-                if t.logprob < _UNLIKELY
-            ]
-        )
-        for group in groups
-    ]
+    explanations = [Explanation(_unlikely_words(text, group)) for group in groups]
     return Score(value, scores, basis=["logprobs"], explanations=explanations)
+
+
+def _unlikely_words(text: str, tokens: list[Token]) -> list[DoubtfulWords]:
+    """Whole words that hold an unlikely token, with the probability of their least likely."""
+    unlikely = [(t.start or 0, t.end or 0, t.logprob) for t in tokens if t.logprob < _UNLIKELY]
+    found = []
+    for word in words(text[tokens[0].start : tokens[-1].end]) if unlikely else ():
+        start, end = (offset + (tokens[0].start or 0) for offset in (word.start, word.end))
+        if inside := [logprob for first, last, logprob in unlikely if first < end and last > start]:
+            support = math.exp(min(inside))
+            found.append(DoubtfulWords(text=text[start:end], start=start, end=end, support=support))
+    return found

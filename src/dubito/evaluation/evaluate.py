@@ -145,7 +145,7 @@ def _notes(rows: Sequence[Labelled]) -> list[str]:
     if missing := sum(row.wrong is None for row in rows):
         notes.append(f"{missing} of {len(rows)} records have no usable truth and are left out.")
     problems = [(row.report.id, row.problem) for row in rows if row.problem]
-    problems += [(row.report.id, row.report.reason) for row in rows if row.report.status == "error"]
+    problems += [(r.report.id, str(r.report.reason)) for r in rows if r.report.status == "error"]
     problems += [
         (row.report.id, note) for row in rows for note in row.report.notes if "No score" in note
     ]

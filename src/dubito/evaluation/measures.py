@@ -57,7 +57,8 @@ def measure_sentences(columns: Columns, key: str, mask: Mask, draws: Floats) -> 
     record, label, score = columns.record[mask], columns.label[mask], columns.scores[key][mask]
     weights = draws[:, record]
     passages, member, sizes = np.unique(record, return_inverse=True, return_counts=True)
-    mean_label, mean_score = (np.bincount(member, values) / sizes for values in (label, score))
+    # Rounded, so that the order of a sum cannot break a tie.
+    mean_label, mean_score = ((np.bincount(member, v) / sizes).round(12) for v in (label, score))
     not_all_false = mean_label[member] < 0.99
     tasks = {
         "nonfact": Ranking(score, label > 0, weights),

@@ -7,12 +7,11 @@ from typing import Any
 
 from dubito.errors import BackendError, MissingEvidence, RecordError, UsageError
 from dubito.evaluation.judges import Attempt, Judge
-from dubito.records import Record
+from dubito.records import TRUTH_FIELDS, Record
 from dubito.reports import Report
 from dubito.text.question import find_question
 from dubito.text.sentences import blank_reasoning
 
-TRUTH_FIELDS = ("label", "sentence_labels", "references")
 NO_TRUTH = (
     "No record has a `label`, `sentence_labels` or `references`, so there is no truth to go by."
 )

@@ -1,5 +1,6 @@
 """Write results without ever replacing a file that dubito did not write."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,12 @@ STANDARD_OUTPUT = Path("-")
 RESULTS_MARK = '"schema_version"'
 
 _HEAD = 4096
+_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+
+
+def as_line(report: Report) -> str:
+    """JSON that no reader splits: some take Unicode's own separators for line ends."""
+    return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", report.model_dump_json())
 
 
 def check_destination(path: Path, mark: str, source: Path | None = None) -> None:
@@ -43,7 +50,7 @@ def write_reports(path: Path, reports: Iterable[Report]) -> Iterator[Report]:
         for report in reports:
             with _guard(path):
                 file = file or _open(path, stack)
-                file.write(f"{report.model_dump_json()}\n".encode())
+                file.write(f"{as_line(report)}\n".encode())
                 file.flush()
             yield report
 

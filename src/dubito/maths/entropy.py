@@ -17,8 +17,7 @@ def cluster_logweights(clusters: ArrayLike, logprobs: ArrayLike) -> NDArray[np.f
     """Each cluster's normalised log-probability. A repeated string counts every time."""
     members, logs = np.asarray(clusters), np.asarray(logprobs, dtype=float)
     totals = np.array([np.logaddexp.reduce(logs[members == c]) for c in np.unique(members)])
-    normalised: NDArray[np.float64] = totals - np.logaddexp.reduce(totals)
-    return normalised
+    return totals - np.logaddexp.reduce(totals)
 
 
 def semantic_entropy(clusters: ArrayLike, logprobs: ArrayLike) -> float:

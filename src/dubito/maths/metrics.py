@@ -39,8 +39,7 @@ class Ranking:
         return _trapezoid(_ratio(misses, misses[:, -1:]), self.recall, start=0)
 
     def average_precision(self) -> Floats:
-        area: Floats = (np.diff(self.recall, prepend=0) * self.precision).sum(1)
-        return area
+        return (np.diff(self.recall, prepend=0) * self.precision).sum(1)
 
     def precision_recall_area(self) -> Floats:
         """SelfCheckGPT's AUC-PR: a trapezoid area, which ties inflate."""
@@ -61,8 +60,7 @@ def by_confidence(scores: ArrayLike, wrong: ArrayLike, weights: Floats | None = 
 def aurac(confident_first: Ranking) -> Floats:
     """The area under rejection accuracy, summed as in Farquhar et al.; at most 0.947."""
     accuracies = np.array([confident_first.precision_at(share) for share in _AURAC_STEPS])
-    area: Floats = accuracies.sum(0) * (_AURAC_STEPS[1] - _AURAC_STEPS[0])
-    return area
+    return accuracies.sum(0) * (_AURAC_STEPS[1] - _AURAC_STEPS[0])
 
 
 def risk_bins(risks: ArrayLike) -> NDArray[np.int64]:
@@ -83,7 +81,9 @@ def pearson(first: ArrayLike, second: ArrayLike, weights: Floats) -> Floats:
     """Either argument may have one row per draw."""
 
     def centre(values: ArrayLike) -> Floats:
-        mean = _ratio((weights * values).sum(1, keepdims=True), weights.sum(1, keepdims=True))
+        mean = _ratio(
+            (weights * np.asarray(values)).sum(1, keepdims=True), weights.sum(1, keepdims=True)
+        )
         return np.round(np.asarray(values) - mean, 12)  # So that a constant has no variance.
 
     x, y = centre(first), centre(second)
@@ -97,7 +97,7 @@ def spearman(first: ArrayLike, second: ArrayLike, weights: Floats) -> Floats:
     def ranks(values: ArrayLike) -> Floats:
         items = np.asarray(values, dtype=float)
         counts = Ranking(-items, np.ones(len(items)), weights).counts
-        middles: Floats = counts - np.diff(counts, prepend=0) / 2
+        middles = counts - np.diff(counts, prepend=0) / 2
         return middles[:, np.unique(items, return_inverse=True)[1]]
 
     return pearson(ranks(first), ranks(second), weights)
@@ -105,8 +105,7 @@ def spearman(first: ArrayLike, second: ArrayLike, weights: Floats) -> Floats:
 
 def _trapezoid(x: Floats, y: Floats, start: float) -> Floats:
     heights = y - np.diff(y, prepend=start) / 2
-    area: Floats = (np.diff(x, prepend=0) * heights).sum(1)
-    return area
+    return (np.diff(x, prepend=0) * heights).sum(1)
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:

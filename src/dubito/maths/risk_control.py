@@ -61,7 +61,7 @@ def labels_needed(error_rate: float, max_error: float, level: float) -> int | No
     while size < _MOST_LABELS:
         if bdtr(math.ceil(error_rate * size), size, max_error) <= level:
             return size
-        size += 1 + size // 50
+        size += 1 + size // 200
     return None
 
 

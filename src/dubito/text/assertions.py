@@ -30,7 +30,8 @@ _REFUSAL = re.compile(
             r"\bquestion\s+is\s+(?:too\s+)?(?:incomplete|unclear|ambiguous|vague)",
             r"\bthe\s+answer\b.{0,25}\bis\s+(?:not\s+(?:provided|known|available)|unknown)",
             r"\b(?:impossible|not possible)\s+to\s+(?:answer|determine|say|provide)",
-            r"^\W*(?:sorry\W+)?(?:unknown|unclear|n/a|no idea|no clue|not sure|idk|dunno"
+            r"^\W*(?:\w+\W+)?no (?:idea|clue)(?:\W+\w+)?\W*$",
+            r"^\W*(?:sorry\W+)?(?:unknown|unclear|n/a|not sure|idk|dunno"
             r"|don't know|no answer|no comment|not (?:provided|available|known)|beats me)\W*$",
             "(?:^|我|，)(?:也|并|还|真的)?(?:不知道|不清楚|不确定|不太确定|不太清楚|不了解)",
             "(?:无法|不能)(?:回答|确定|提供)|没有(?:相关|足够的?|这方面的?)信息",

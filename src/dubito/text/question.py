@@ -1,15 +1,54 @@
-"""Find the question in a prompt, so that background never crowds an answer out of NLI."""
+"""The question in a prompt, in forms that NLI can use."""
+
+import re
 
 from dubito.text.sentences import split_sentences
 
 MAX_QUESTION_CHARACTERS = 300
 
+_WH = r"how (?:many|much|long|old|far)|who(?:m|se)?|what|which|when|where|why|how"
+_QUESTION_WORD = re.compile(
+    rf"(?i)\b(?:{_WH}|кто|где|когда|сколько)\b"
+    "|什么时候|何时|哪一?年|哪里|哪儿|多少|多久|什么|哪[个些一种]?|谁|如何|怎样"
+)
+_FRONTED = re.compile(
+    rf"(?i)(?P<preposition>(?:in|on|at|by|for|to|from|during|with) )?(?P<word>{_WH})\b.*?"
+    r"\b(?P<verb>did|does|do|is|was|are|were|has|have|had|can|could|will|would) (?P<rest>.*)"
+)
+_LABEL = re.compile(r"(?i)^(?:q|question|问题)\s*[:：]\s*")
+_YES_OR_NO = re.compile(r"(?i)(?:yes|no)(?:,|$)")
+
 
 def find_question(prompt: str) -> str:
-    """A short prompt whole; of a long one, the last question, or else the last sentence."""
+    """A short prompt whole; of a long one, the last question, or else the last sentence.
+
+    Background is left out so that it can never crowd an answer out of the NLI window.
+    """
     prompt = prompt.strip()
     if len(prompt) <= MAX_QUESTION_CHARACTERS:
         return prompt
-    sentences = [span.text for span in split_sentences(prompt)] or [prompt]
-    questions = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
-    return (questions or sentences)[-1][-MAX_QUESTION_CHARACTERS:]
+    last = [span.text for span in split_sentences(prompt[-4 * MAX_QUESTION_CHARACTERS :])]
+    return (direct_question(prompt) or "".join(last[-1:]))[-MAX_QUESTION_CHARACTERS:]
+
+
+def direct_question(prompt: str) -> str | None:
+    """The last sentence that asks something, with a question mark or without."""
+    sentences = [span.text for span in split_sentences(prompt)]
+    marked = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
+    questions = marked or [s for s in sentences[-1:] if _QUESTION_WORD.search(s) and s[-1] != "."]
+    return _LABEL.sub("", questions[-1]) if questions else None
+
+
+def as_statement(question: str, answer: str) -> str:
+    """A bare answer put in the place of the question word, which NLI reads far better than both.
+
+    It need not be grammatical. A question with no such word is simply followed by the answer.
+    """
+    asked, said = question.rstrip("?？ "), answer.rstrip(".。")
+    if found := _FRONTED.match(asked):
+        adverbial = found["preposition"] or found["word"].lower() in ("when", "where", "why", "how")
+        if adverbial or found["verb"].lower() in ("did", "does", "do"):
+            return f"{found['rest']} {found['preposition'] or ''}{said}."
+    if not _YES_OR_NO.match(said) and (found := _QUESTION_WORD.search(asked)):
+        return f"{asked[: found.start()]}{said}{asked[found.end() :]}."
+    return f"{question} {answer}"

@@ -21,6 +21,7 @@ _LINE = re.compile(r"[^\r\n]+")
 LINE_MARKER = re.compile(r"\s*(?:>\s*)*(?P<item>(?:[-*+•]|\d{1,2}[.)]|#{1,6})\s+|\d{1,2}、|\|)?")
 _WORD = re.compile(r"[^\W_]")
 _INITIALS = re.compile(r"(?:[^\W\d_]\.\s*){2,}")
+_SMALL_WORD = re.compile(r"\s*[a-zа-я]+\b")
 _WRAPPED_LINE = 50
 
 
@@ -85,7 +86,11 @@ def _prose_bounds(text: str, start: int, end: int, language: str) -> Iterator[tu
         begin = position
         for sentence in sentencex.segment(language, text[position:stop]):
             position = text.find(sentence, position) + len(sentence)
-            if not _INITIALS.fullmatch(sentence):
+            # Where sentences begin with capitals, a small letter shows that a stop ended none.
+            goes_on = text[begin:position].lstrip()[:1].isupper() and _SMALL_WORD.match(
+                text, position, stop
+            )
+            if not (goes_on or _INITIALS.fullmatch(sentence)):
                 yield begin, position
                 begin = position
         if begin < stop:

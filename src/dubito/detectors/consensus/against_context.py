@@ -5,27 +5,31 @@ import math
 from collections.abc import Sequence
 from itertools import chain, pairwise
 
+from dubito.detectors.consensus.bare_answers import find_place, is_bare
 from dubito.detectors.consensus.matching import Claim, PassageIndex, read_passages
 from dubito.detectors.consensus.verdicts import SAME_WORDING, Case, Verdict, infer
 from dubito.evidence import Evidence
 from dubito.maths.logistic import logit
 from dubito.protocols import Pair
+from dubito.text.question import as_statement, direct_question
 from dubito.text.rarity import total_rarity
 from dubito.text.sentences import split_sentences
-from dubito.text.terms import wording
+from dubito.text.terms import terms, wording
 
 _MOST_SENTENCES = 3
 _LEAST_GAIN = 0.08
 _WIDE_BYTES = 1100
-_FOR_REVIEW = 0.45
+_UNBACKED = 0.6
+_CONTRADICTED = 0.3
 
 
 class Source:
     """The context, indexed so that NLI reads only the sentences that bear on a claim."""
 
-    def __init__(self, texts: Sequence[str], claims: Sequence[Claim], asked: frozenset[str]):
+    def __init__(self, texts: Sequence[str], claims: Sequence[Claim], prompt: str):
         self.claims = claims
-        self.asked = asked
+        self.asked = asked = frozenset(terms(prompt))
+        self._question = direct_question(prompt) or ""
         claimed = frozenset().union(*(claim.terms for claim in claims))
         self.passages = read_passages(chain.from_iterable(map(split_sentences, texts)), claimed)
         self.terms = frozenset().union(*(passage.terms for passage in self.passages))
@@ -33,14 +37,22 @@ class Source:
         self._index = PassageIndex(self.passages, claimed | asked)
         self.closest = [self._cover(claim) for claim in claims]
         """For each claim, the positions of the sentences that cover it, best first."""
+        self._bare = claims[0] if is_bare(claims[0], frozenset(terms(self._question))) else None
+        self._relevance = [1.0] * len(claims)
+        if self._bare:
+            place = find_place(self._bare, self._question, self.passages, self._index)
+            self.closest[0], self._relevance[0] = place
 
     def word_cases(self) -> list[Case]:
         """What words alone show. docs/detectors.md defines each feature."""
         cases = []
-        for claim, positions in zip(self.claims, self.closest, strict=True):
+        for claim, positions, relevance in zip(
+            self.claims, self.closest, self._relevance, strict=True
+        ):
             best = self.passages[positions[0]].terms
             near = best.union(*(self.passages[position].terms for position in positions))
             other_number = claim.has_other_number(near, self.asked)
+            swapped = claim.swaps_numbers(self.passages[positions[0]])
             features = {
                 "absent_words": total_rarity(claim.new - self.terms)
                 / (total_rarity(claim.new) or 1),
@@ -50,8 +62,8 @@ class Source:
             }
             affirmed = bool(claim.terms) and claim.terms <= best and not claim.is_short
             # NLI is unreliable on numbers, so one that the source replaces is never accepted.
-            replaced = other_number and not claim.numbers <= self.terms
-            cases.append(Case(features, float(affirmed), _FOR_REVIEW * replaced))
+            replaced = swapped or (other_number and not claim.numbers <= self.terms)
+            cases.append(Case(features, float(affirmed), _UNBACKED * max(replaced, 1 - relevance)))
         return cases
 
     def read_cases(self, evidence: Evidence) -> list[Case]:
@@ -66,12 +78,15 @@ class Source:
             verdicts[number] = max(verdicts[number], wide, key=lambda verdict: verdict.entailment)
         cases = []
         for number, case in enumerate(self.word_cases()):
-            verdict = verdicts[number]
-            unentailed = -logit(min(max(verdict.entailment, 1e-3), 0.999))
+            entailment = verdicts[number].entailment * self._relevance[number]
+            unentailed = -logit(min(max(entailment, 1e-3), 0.999))
             features = {**case.features, "unentailed": unentailed}
-            affirmed = verdict.entailment * (not case.features["absent_keys"])
+            # NLI overlooks added names and numbers. A first word has its capital regardless.
+            claim = self.claims[number]
+            added = claim.keys - self.terms - {w.term for w in claim.words[:1] if w.kind == "name"}
+            affirmed = entailment * (not added)
             # A claim that the source does not entail is never accepted, whatever its words.
-            unbacked = _FOR_REVIEW * (1 - verdict.entailment) + 0.4 * verdict.contradiction
+            unbacked = _UNBACKED * (1 - entailment) + _CONTRADICTED * verdicts[number].contradiction
             denied = max(case.denied, unbacked)
             cases.append(Case(features, affirmed, denied))
         return cases
@@ -84,23 +99,15 @@ class Source:
             premise = " ".join(self.passages[position].text for position in sorted(positions))
             if claim.terms and wording(premise) == wording(claim.span.text):
                 verdicts[number] = SAME_WORDING
+            elif claim is self._bare:
+                pairs[number] = Pair(premise, as_statement(self._question, claim.span.text))
             else:
-                question = evidence.question if self._answers_question(claim) else ""
-                pairs[number] = Pair(premise, f"{question} {claim.span.text}".strip())
+                pairs[number] = Pair(premise, claim.span.text)
         return verdicts | dict(zip(pairs, infer(evidence, list(pairs.values())), strict=True))
-
-    def _answers_question(self, claim: Claim) -> bool:
-        """A bare answer is found and read through its question."""
-        return claim.is_short and claim is self.claims[0] and claim.terms.isdisjoint(self.asked)
-
-    def _weights(self, claim: Claim) -> dict[str, float]:
-        return self._index.weights(
-            claim.terms | self.asked if self._answers_question(claim) else claim.terms
-        )
 
     def _cover(self, claim: Claim) -> list[int]:
         """Each further sentence must hold terms that those before it lack."""
-        weights = self._weights(claim)
+        weights = self._index.weights(claim.terms)
         positions: list[int] = []
         while len(positions) < _MOST_SENTENCES:
             coverage = self._index.coverage(weights)
@@ -116,7 +123,8 @@ class Source:
 
     def _widen(self, claim: Claim, closest: list[int]) -> list[int]:
         """Add neighbours, which resolve pronouns, and the next best sentences."""
-        coverage = self._index.coverage(self._weights(claim))
+        wanted = claim.terms | self.asked if claim is self._bare else claim.terms
+        coverage = self._index.coverage(self._index.weights(wanted))
         ranked = heapq.nlargest(12, range(len(coverage)), key=coverage.__getitem__)
         neighbours = [closest[0] - 1, closest[0] + 1]
         chosen = list(closest)

@@ -18,14 +18,14 @@ def word_cases(panel: Panel) -> list[Case]:
     cases = []
     backed_keys = keyless = 0.0
     for count, (claim, matches) in enumerate(zip(panel.claims, panel.matches, strict=True), 1):
-        held = Counter(chain.from_iterable(claim.new & match.passage.terms for match in matches))
-        surprise = {term: _surprise(held[term] / panel.size) for term in sorted(claim.new)}
+        held = Counter(chain.from_iterable(claim.keys & match.passage.terms for match in matches))
         backed_keys += math.log1p(sum(held[term] for term in claim.keys) / panel.size)
         keyless += not claim.keys
-        weighted = sum(rarity(term) * nats for term, nats in surprise.items())
+        key_surprise = math.log1p(math.fsum(_surprise(held[t] / panel.size) for t in claim.keys))
+        # The opening claim is a yardstick for the rest.
+        whole.setdefault("lead_surprise", key_surprise)
         features = {
-            "word_surprise": weighted / total_rarity(claim.new) if claim.new else 0.0,
-            "key_surprise": math.log1p(math.fsum(surprise[term] for term in claim.keys)),
+            "key_surprise": key_surprise,
             "best_match": max(match.coverage for match in matches),
             "unseen_pairs": claim.unseen_pairs(panel.pairs, panel.holders),
             # Errors snowball, so a claim inherits from those before it.
@@ -45,10 +45,14 @@ def read_cases(panel: Panel, verdicts: list[list[Verdict | None]]) -> list[Case]
     for case, claim, matches, row in zip(
         word_cases(panel), panel.claims, panel.matches, verdicts, strict=True
     ):
-        opposition = fmean(verdict.opposition for verdict in row if verdict)
         stances = [_stance(claim, *read) for read in zip(matches, row, strict=True)]
         affirmed, denied = (sum(column) / panel.size for column in zip(*stances, strict=True))
-        cases.append(Case({**case.features, "opposition": opposition}, affirmed, denied))
+        features = {
+            "opposition": fmean(verdict.opposition for verdict in row if verdict),
+            "contradiction": fmean(verdict.contradiction for verdict in row if verdict),
+            "denied": denied,
+        }
+        cases.append(Case({**case.features, **features}, affirmed, denied))
     return cases
 
 
@@ -60,9 +64,9 @@ def _stance(claim: Claim, match: Match, verdict: Verdict | None) -> tuple[float,
         return 0.0, closeness * (1 - verdict.neutral if verdict else 1)
     if verdict is None:
         return 0.0, 0.0
-    # Where all the words are there, anything short of entailment is a difference they hide.
-    denial = verdict.contradiction * closeness + verdict.neutral * match.coverage**4
-    return verdict.entailment, denial
+    # The same words in another order, with no entailment, are the mark of swapped roles.
+    swapped = verdict.neutral * match.coverage**4 * claim.is_reordered_in(match.passage)
+    return verdict.entailment, verdict.contradiction * closeness + swapped
 
 
 def _closeness(claim: Claim, match: Match) -> float:

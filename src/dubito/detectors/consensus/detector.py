@@ -15,7 +15,7 @@ from dubito.detectors.consensus.panel import Panel
 from dubito.detectors.consensus.reading import read_panel
 from dubito.detectors.consensus.verdicts import Case
 from dubito.detectors.consensus.weights import load_weights
-from dubito.errors import MissingEvidence
+from dubito.errors import MissingEvidence, UsageError
 from dubito.evidence import Evidence, Need
 from dubito.maths.logistic import logit, sigmoid
 from dubito.reports import Basis
@@ -60,7 +60,7 @@ class Overlap:
         source = panel = None
         risks: list[float] = []
         if evidence.context and self.against != "samples":
-            source = Source(evidence.context, claims, asked)
+            source = Source(evidence.context, claims, evidence.question)
             risks = self._risks(self.context_cases(evidence, source), "context")
         if (evidence.record.samples or evidence.can_sample) and self.against != "context":
             try:
@@ -114,6 +114,8 @@ class Overlap:
     def _risks(self, cases: list[Case], basis: Basis) -> list[float]:
         block = basis if self.uses_nli else f"{basis}_without_nli"
         weights: Mapping[str, float] = getattr(load_weights(self.weights), block)
+        if weights.keys() != {"bias", *cases[0].features}:
+            raise UsageError(f"{self.weights} was fitted on other features. Fit it again.")
         return [case.risk(weights) for case in cases]
 
 

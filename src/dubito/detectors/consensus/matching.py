@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dubito.evidence import Evidence
 from dubito.text.assertions import find_claims
-from dubito.text.numbers import roundings
+from dubito.text.numbers import MONTHS, roundings
 from dubito.text.rarity import rarity, total_rarity
 from dubito.text.sentences import Span
 from dubito.text.terms import NEGATION, Word, terms, words
@@ -63,6 +63,19 @@ class Claim:
     def has_other_number(self, held: frozenset[str], asked: frozenset[str]) -> bool:
         """Whether a text with the terms `held` lacks one of these numbers and has another."""
         return not self.numbers <= held and any(t[-1].isdigit() for t in held - self.terms - asked)
+
+    def is_reordered_in(self, passage: "Passage") -> bool:
+        """Whether the terms that a sentence shares with this one come in another order."""
+        own = dict.fromkeys(word.term for word in self.words if word.term in passage.sequence)
+        return list(own) != list(dict.fromkeys(term for term in passage.sequence if term in own))
+
+    def swaps_numbers(self, passage: "Passage") -> bool:
+        """Whether a sentence differs only in the order of its numbers, as 3-1 does from 1-3."""
+        if passage.terms != self.terms or not self.terms.isdisjoint(MONTHS):
+            return False
+        both = zip((word.term for word in self.words), passage.sequence, strict=False)
+        moved = [term for pair in both if pair[0] != pair[1] for term in pair]
+        return bool(moved) and all(term[-1].isdigit() for term in moved)
 
     def unseen_pairs(self, seen: Container[tuple[str, str]], vocabulary: Container[str]) -> float:
         """The share of neighbouring terms, by rarity, that the evidence never puts together."""

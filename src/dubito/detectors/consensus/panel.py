@@ -58,5 +58,8 @@ class Panel:
             start += len(own)
             best = max(own)
             passage = witness.passages[own.index(best)]
-            matches.append(Match(passage, best, claim.has_other_number(passage.terms, self.asked)))
+            other = claim.has_other_number(passage.terms, self.asked) or claim.swaps_numbers(
+                passage
+            )
+            matches.append(Match(passage, best, other))
         return matches
