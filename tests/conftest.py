@@ -1,0 +1,74 @@
+import json
+import sys
+
+import pytest
+from hypothesis import settings
+from scripted_server import ScriptedServer
+
+import dubito
+from dubito.backends.models import ENGLISH_NLI, Models
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+SMALL_LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path_factory):
+    """No test reads the user's key or cache, and none can reach a real service."""
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    monkeypatch.setenv("DUBITO_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("COLUMNS", "120")
+
+
+@pytest.fixture(scope="session")
+def nli():
+    """The default English checkpoint. Holding it here keeps it loaded for every checker."""
+    return Models(nli_model=ENGLISH_NLI).nli(english=True)
+
+
+@pytest.fixture(scope="session")
+def small_llm():
+    return Models(model=SMALL_LLM).llm()
+
+
+@pytest.fixture(scope="session")
+def checker(nli):
+    return dubito.Checker()
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as running:
+        yield running
+
+
+@pytest.fixture
+def jsonl(tmp_path):
+    """Write records to a file and return its path."""
+
+    def write(records, name="records.jsonl"):
+        path = tmp_path / name
+        path.write_text("".join(f"{json.dumps(r)}\n" for r in records), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Run the command in this process, and return its exit status, output and errors."""
+    from dubito import cli as module
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(module.os, "_exit", sys.exit)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dubito", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            module.main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run

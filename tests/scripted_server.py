@@ -1,0 +1,64 @@
+"""An OpenAI-compatible server on loopback whose replies and faults the test decides."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def choice(content, finish_reason="stop", logprobs=None, **message):
+    message = {"role": "assistant", "content": content, **message}
+    return {"message": message, "finish_reason": finish_reason, "logprobs": logprobs}
+
+
+def completion(*choices):
+    """A 200 reply. A plain string stands for a choice that ended normally."""
+    listed = [choice(c) if isinstance(c, str) else c for c in choices]
+    usage = {"prompt_tokens": 7, "completion_tokens": 3 * len(listed)}
+    return 200, {"model": "served", "choices": listed, "usage": usage}
+
+
+def failure(status, message, **fields):
+    return status, {"error": {"message": message, **fields}}
+
+
+def always(reply):
+    """Give this choice as many times as `n` asks."""
+    return lambda request: completion(*[reply] * request.get("n", 1))
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    """`reply` maps a request's body to a status and a body, which may be raw bytes."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.reply = always("Paris")
+        self.requests = []
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """A client that timed out has left, which is what those tests want."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        status, body = self.server.reply(request)
+        payload = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(payload)))
+        self.send_header("retry-after-ms", "1")
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,124 @@
+import asyncio
+import itertools
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from scripted import ScriptedModel, ScriptedNli
+
+import dubito
+from dubito import Checker
+
+GOOD = {"response": "Paris", "samples": ["Paris"] * 3}
+BAD = {"response": "Lyon", "samples": ["Paris"] * 3}
+
+
+def scripted(model=None, **settings):
+    return Checker(model, nli_model=ScriptedNli(), **settings)
+
+
+def test_the_plain_call_says_which_words_and_what_instead(nli):
+    report = dubito.check(
+        prompt="Who composed Die tote Stadt?",
+        response="It was composed by Franz Schubert.",
+        samples=["Erich Korngold composed it."] * 3 + ["Richard Strauss."],
+    )
+    (sentence,) = report.sentences
+    assert (report.decision, report.basis, report.guarantee) == ("abstain", ["samples"], None)
+    assert [word.text for word in sentence.doubtful] == ["Franz Schubert"]
+    assert (sentence.instead[0].text, sentence.instead[0].count) == (
+        "Erich Korngold composed it.",
+        3,
+    )
+    assert report.usage.llm_calls == 0 < report.usage.nli_tokens
+
+
+def test_a_repeated_falsehood_passes_until_there_is_context(checker):
+    record = {"response": "It opened in 1931.", "samples": ["It opened in 1931."] * 5}
+    assert checker.check(record).decision == "accept"
+    report = checker.check(record, context=["Trams came later.", "It opened in 1932."])
+    assert report.basis == ["samples", "context"]
+    assert report.decision != "accept"
+
+
+def test_ask_groups_the_samples_by_meaning():
+    model = ScriptedModel(["Korngold", "Strauss", "korngold", "Korngold"], answer="Korngold")
+    report = scripted(model, detectors="consensus:adaptive=false", samples=8).ask("Who?")
+    assert report.response == "Korngold"
+    assert [(m.text, m.share) for m in report.meanings] == [("Korngold", 0.75), ("Strauss", 0.25)]
+
+
+def test_one_failure_stays_on_its_own_row():
+    records = [{"id": f"r{number}", **GOOD} for number in range(1, 11)]
+    records[2]["samples"] = 7
+    reports = list(scripted().check_many(records))
+    assert [report.id for report in reports] == [record["id"] for record in records]
+    assert [report.status for report in reports] == ["ok"] * 2 + ["error"] + ["ok"] * 7
+
+
+def test_check_many_streams_an_endless_input():
+    reports = scripted().check_many(itertools.cycle([GOOD, BAD]))
+    decisions = [report.decision for report in itertools.islice(reports, 200)]
+    assert decisions == ["accept", "abstain"] * 100
+
+
+def test_other_fields_pass_through_without_overwriting_the_verdict():
+    report = scripted().check(BAD, team="search", decision="accept", label=1).model_dump()
+    assert (report["team"], report["label"], report["input_decision"]) == ("search", 1, "accept")
+    assert report["decision"] == "abstain"
+
+
+def test_given_sentences_are_kept_as_given():
+    report = scripted().check(GOOD, response="One. Two. Three.", sentences=["One. Two.", "Three."])
+    assert [(s.text, s.start) for s in report.sentences] == [("One. Two.", 0), ("Three.", 10)]
+
+
+def test_threads_share_one_checker(checker):
+    records = [
+        {"response": f"It is {n}.", "samples": [f"{n}, I think.", "It is 3."]} for n in range(8)
+    ]
+    alone = [checker.check(record).risk for record in records]
+    with ThreadPoolExecutor(8) as pool:
+        together = [report.risk for report in pool.map(checker.check, records * 3)]
+    assert together == pytest.approx(alone * 3, abs=1e-4)
+
+
+def test_both_calls_work_inside_a_running_loop_as_in_jupyter():
+    checker = scripted()
+
+    async def cell():
+        return [
+            checker.check(GOOD),
+            *await asyncio.gather(checker.acheck(BAD), checker.acheck(**GOOD)),
+        ]
+
+    assert [report.decision for report in asyncio.run(cell())] == ["accept", "abstain", "accept"]
+
+
+def test_an_accepted_answer_calls_no_fallback():
+    assert len(scripted().route(GOOD, fallback=pytest.fail).attempts) == 1
+
+
+def test_each_fallback_is_checked_in_turn():
+    fallbacks = [lambda _: "Nice", lambda _: None, lambda _: "Paris", pytest.fail]
+    routed = scripted().route(BAD, fallback=fallbacks)
+    assert [(r.response, r.decision) for r in routed.attempts] == [
+        ("Lyon", "abstain"),
+        ("Nice", "abstain"),
+        ("Paris", "accept"),
+    ]
+
+
+def test_a_retrieved_source_makes_the_model_answer_again():
+    model = ScriptedModel(["Paris"], answer="Paris")
+    routed = scripted(model).route(BAD, prompt="Capital?", fallback=lambda _: {"context": "Paris"})
+    assert (routed.report.response, routed.report.decision) == ("Paris", "accept")
+    assert "Use this source" in model.requests[0].messages[0]["content"]
+
+
+def test_importing_and_help_load_nothing_heavy():
+    code = (
+        "import sys, dubito.cli; print(*{'numpy', 'pydantic', 'openai', 'torch'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -1,0 +1,130 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dubito.text.assertions import find_claims
+from dubito.text.excerpts import keep_only
+from dubito.text.language import is_english
+from dubito.text.question import find_question
+from dubito.text.sentences import blank_reasoning, locate_sentences, split_sentences
+from dubito.text.terms import terms, words
+
+PIECES = [
+    *["Dr. Who", "it rained", "A", "twenty", "one", "1,200", "3.5", "million", "他", "十二", "년"],
+    *[" ", " ", ". ", "。", "?", "\n", "\r\n", "\n\n", "- ", "1. ", "```", "<think>", "</think>"],
+]
+texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Dr. Lee paid $3.50 in the U.S. last May. She left.", 2),
+        ("Arnold from Hey Arnold! was in approx. fourth grade. iPhones came later.", 2),
+        ("J. R. R. Tolkien wrote it. It sold well!", 2),
+        ("he is a painter. he was born in 1961. he lives in ohio.", 3),
+        ("他是画家。他出生于1961年！你知道吗？", 3),
+        ("А. С. Пушкин родился в 1799 г. в Москве. Он был поэтом.", 2),
+        ("그는 화가이다. 그는 1961년에 태어났다.", 2),
+        ("# Title\n\n1. First item\n2. Second item\n   - Nested\n\n> Quoted.", 5),
+        ("| Name | Year |\n|---|---|\n| Ada | 1815 |", 2),
+        ("Run:\n```sh\nls. Then\n\ncd ..\n```\nDone.", 3),
+        ("This line was wrapped by an editor at a fixed width and\ngoes on here. Next.", 2),
+        ("Reasoning first.</think>Paris.", 1),
+        ("π", 1),
+        (" \n", 0),
+    ],
+)
+def test_units(text, expected):
+    assert len(split_sentences(text)) == expected
+
+
+@given(texts)
+def test_offsets_index_the_text_in_order(text):
+    spans = split_sentences(text)
+    assert len(blank_reasoning(text)) == len(text)
+    assert all(
+        span.text and blank_reasoning(text)[span.start : span.end] == span.text for span in spans
+    )
+    bounds = [bound for span in spans for bound in (span.start, span.end)]
+    assert bounds == sorted(bounds)
+
+
+@given(st.lists(st.sampled_from(PIECES[:-5]), max_size=25).map("".join))
+def test_no_letter_is_lost(text):
+    kept = "".join(span.text for span in split_sentences(text))
+    assert list(filter(str.isalpha, kept)) == list(filter(str.isalpha, text))
+
+
+@given(texts)
+def test_the_quick_terms_equal_those_with_offsets(text):
+    assert terms(text) == [word.term for word in words(text)]
+
+
+@given(st.integers(0, 10**12))
+def test_separators_do_not_change_a_number(number):
+    assert terms(f"{number:,}") == terms(f"{number}.0") == [str(number)]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("twelve", "12", "十二", "12th", "Twelfth", "１２"),
+        ("two hundred and five thousand", "205,000", "20.5万"),
+        ("1.5 billion", "1500 million", "15亿"),
+        ("一九六一年", "1961年", "in 1961"),
+        ("September", "Sept.", "9月"),
+        ("Café", "cafe", "CAFES"),
+    ],
+)
+def test_spellings_share_their_terms(spellings):
+    assert len({tuple(terms(spelling)) for spelling in spellings}) == 1
+
+
+@pytest.mark.parametrize(("one", "other"), [("C", "C++"), ("-5", "5"), ("Vitamin A", "Vitamin")])
+def test_small_marks_can_matter(one, other):
+    assert terms(one) != terms(other)
+
+
+def test_given_sentences_are_kept_and_located():
+    spans = locate_sentences(["A b.", "Not there.", "C d.", "A b."], "A b. C  d. A b.")
+    assert [span[1:] for span in spans] == [(0, 4), (None, None), (5, 10), (11, 15)]
+    assert spans[2].text == "C d."
+
+
+@pytest.mark.parametrize(
+    ("text", "english"),
+    [
+        ("Who composed the opera Die tote Stadt?", True),
+        ("Ludwig van Beethoven", True),
+        ("1961", True),
+        ("The word 東京 is the name of the capital.", True),
+        ("他出生于1961年。", False),
+        ("Он родился в Москве.", False),
+        ("Die Hauptstadt von Frankreich ist Paris.", False),
+        ("Elle est née à Lyon.", False),
+    ],
+)
+def test_language(text, english):
+    assert is_english([text]) == english
+
+
+def test_the_question_is_found_in_a_long_prompt():
+    background = "Some background. " * 50
+    assert find_question(f"{background}Who won? Answer briefly.") == "Who won?"
+
+
+def test_small_talk_claims_nothing():
+    sentences = [
+        "Sure!",
+        "Here are some facts about Ada:",
+        "She was born in 1815.",
+        "Hope this helps.",
+    ]
+    assert find_claims(sentences, frozenset(["ada"])) == [False, False, True, False]
+
+
+def test_an_excerpt_keeps_its_markup():
+    text = "Intro. Wrong.\n\n- Bad. Good.\n- Fine.\n\n```py\nx = 1\n```"
+    kept = [span for span in split_sentences(text) if span.text not in ("Wrong.", "Bad.")]
+    assert keep_only(text, kept) == "Intro.\n\n- Good.\n- Fine.\n\n```py\nx = 1\n```"
