@@ -14,6 +14,15 @@ from dubito.files.reading import read_rows
 from dubito.protocols import Inference
 
 FITTED_SETS = ("wikibio", "short_gpt35", "short_llama13b")
+SENTENCE_METRICS = {
+    "nonfact": "NonFact",
+    "nonfact_star": "NonFact*",
+    "factual": "Factual",
+    "pearson": "Pearson",
+    "spearman": "Spearman",
+    "auroc": "AUROC",
+}
+RESPONSE_METRICS = {"auroc": "AUROC", "auroc_all_rows": "AUROC, all rows", "aurac": "AURAC"}
 
 
 class RememberedNli:
@@ -60,3 +69,23 @@ def print_table(header, rows):
     print()
     for row in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def print_detectors(title, detectors, metrics):
+    """An evaluation's rows, and each other detector's paired difference from the first."""
+
+    def figures(estimates):
+        found = map(estimates.get, metrics)
+        return [
+            f"{e.value * 100:.1f} ({e.low * 100:.0f} to {e.high * 100:.0f})" if e else "–"
+            for e in found
+        ]
+
+    first = next(iter(detectors))
+    rows = [[key, f"{row.scored:.0%}", *figures(row.metrics)] for key, row in detectors.items()]
+    rows += [
+        [f"{key} minus {first}", "", *figures(row.versus_first)]
+        for key, row in detectors.items()
+        if row.versus_first and key not in ("chance", "length")
+    ]
+    print_table([title, "Scored", *metrics.values()], rows)

@@ -99,7 +99,9 @@ def examples_of(source, number, fields, nli):
 
     for detector, suffix in ((Consensus(), ""), (Overlap(), "_without_nli")):
         if record.context:
-            cases = detector.context_cases(evidence, Source(evidence.context, claims, asked))
+            cases = detector.context_cases(
+                evidence, Source(evidence.context, claims, evidence.question)
+            )
             yield from examples(f"context{suffix}", cases)
         for count, share in SAMPLE_COUNTS.items():
             try:
