@@ -11,9 +11,11 @@ _QUESTION_WORD = re.compile(
     rf"(?i)\b(?:{_WH}|кто|где|когда|сколько)\b"
     "|什么时候|何时|哪一?年|哪里|哪儿|多少|多久|什么|哪[个些一种]?|谁|如何|怎样"
 )
+_VERB = "did|does|do|is|was|are|were|has|have|had|can|could|will|would"
+_POLAR = re.compile(rf"(?i)(?:{_VERB}) (?P<rest>.*)")
 _FRONTED = re.compile(
     rf"(?i)(?P<preposition>(?:in|on|at|by|for|to|from|during|with) )?(?P<word>{_WH})\b.*?"
-    r"\b(?P<verb>did|does|do|is|was|are|were|has|have|had|can|could|will|would) (?P<rest>.*)"
+    rf"\b(?P<verb>{_VERB}) (?P<rest>.*)"
 )
 _LABEL = re.compile(r"(?i)^(?:q|question|问题)\s*[:：]\s*")
 _YES_OR_NO = re.compile(r"(?i)(?:yes|no)(?:,|$)")
@@ -45,10 +47,12 @@ def as_statement(question: str, answer: str) -> str:
     It need not be grammatical. A question with no such word is simply followed by the answer.
     """
     asked, said = question.rstrip("?？ "), answer.rstrip(".。")
+    if said.lower() == "yes" and (found := _POLAR.match(asked)):
+        return f"{found['rest']}."
     if found := _FRONTED.match(asked):
         adverbial = found["preposition"] or found["word"].lower() in ("when", "where", "why", "how")
         if adverbial or found["verb"].lower() in ("did", "does", "do"):
             return f"{found['rest']} {found['preposition'] or ''}{said}."
     if not _YES_OR_NO.match(said) and (found := _QUESTION_WORD.search(asked)):
         return f"{asked[: found.start()]}{said}{asked[found.end() :]}."
-    return f"{question} {answer}"
+    return f"{question} {said}."
