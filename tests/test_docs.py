@@ -1,0 +1,75 @@
+"""Every example in the docs runs, with a scripted server in the place of OpenAI."""
+
+import re
+import shlex
+import shutil
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from dubito import Record, Report
+from dubito.detectors.consensus.weights import load_weights
+from dubito.detectors.registry import registered
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^ *```(sh|python)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+
+
+def examples(page):
+    """Python blocks and dubito's own commands. The benchmarks and installs run elsewhere."""
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            yield textwrap.dedent(code)
+        else:
+            commands = map(shlex.split, code.splitlines())
+            yield from (command[1:] for command in commands if command[:1] == ["dubito"])
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def test_examples_run(page, cli, server, jsonl, tmp_path, monkeypatch, nli):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    evidence = {} if "--model" in page.read_text("utf-8") else {"samples": ["Paris"] * 3}
+    logs = [
+        {
+            "prompt": f"Question {n}?",
+            "response": "Paris" if n % 9 else "Lyon",
+            "label": int(not n % 9),
+        }
+        | evidence
+        for n in range(130)
+    ]
+    jsonl(logs, "labelled.jsonl")
+    jsonl(logs[:2], "new.jsonl")
+    namespace = {"__name__": __name__}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(example, namespace)
+        else:
+            status, _, errors = cli(*example)
+            assert status == 0, errors
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^):#]+)(?:#([^)]+))?\)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()
+        if anchor:
+            assert (
+                f"# {anchor.replace('-', ' ')}\n"
+                in (page.parent / target).read_text("utf-8").lower()
+            )
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("records.md", {*Record.model_fields, *Report.model_fields}),
+        ("detectors.md", {*registered(), *load_weights(None).samples, *load_weights(None).context}),
+    ],
+)
+def test_the_reference_is_complete(page, names):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    assert {name for name in names - {"bias"} if f"`{name}`" not in text} == set()
