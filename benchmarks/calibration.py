@@ -14,6 +14,7 @@ from dubito.evaluation.truth import Labelled
 from dubito.maths.metrics import calibration_error
 
 SPLITS = 100
+FILTER_SPLITS = 400
 TARGETS = {
     "short_gpt35": (0.2, 0.3, 0.4),
     "short_llama13b": (0.05, 0.1, 0.2),
@@ -22,12 +23,12 @@ TARGETS = {
 FILTER_TARGETS = (0.1, 0.2, 0.3)
 
 
-def splits(rows, max_error):
+def splits(rows, count, **target):
     """For each split, the calibration from one half, and the other half under it."""
     generator = np.random.default_rng(0)
-    for _ in range(SPLITS):
+    for _ in range(count):
         fitted, held = np.array_split(generator.permutation(len(rows)), 2)
-        calibration = fit([rows[i] for i in fitted], ["consensus"], Target(max_error=max_error))
+        calibration = fit([rows[i] for i in fitted], ["consensus"], Target(**target))
         yield (
             calibration,
             [
@@ -39,7 +40,7 @@ def splits(rows, max_error):
 
 def gate(rows, max_error):
     accepted, errors, over = [], [], []
-    for calibration, held in splits(rows, max_error):
+    for calibration, held in splits(rows, SPLITS, max_error=max_error):
         wrong = [row.wrong for row in held if row.report.decision == "accept"]
         accepted.append(len(wrong) / len(held))
         errors += wrong
@@ -54,7 +55,7 @@ def gate(rows, max_error):
 
 def sentence_filter(rows, max_error):
     spoilt, kept = [], []
-    for calibration, held in splits(rows, max_error):
+    for calibration, held in splits(rows, FILTER_SPLITS, max_error=max_error):
         for row in held:
             remains = np.array([s.scores["consensus"] for s in row.report.sentences])
             remains = remains < calibration.sentence_filter.cut
@@ -66,16 +67,24 @@ def sentence_filter(rows, max_error):
 def probabilities(rows):
     """Calibration error of the shipped risks, and of fitted ones pooled over held-out halves."""
 
-    def error(labelled):
+    def columns(labelled):
         pairs = []
         for row in (row for row in labelled if row.report.status == "ok"):
             by_sentence = zip(row.report.sentences, row.sentence_labels, strict=False)
-            pairs += [(s.risk, label > 0) for s, label in by_sentence] or [
-                (row.report.risk, row.wrong)
-            ]
-        return f"{calibration_error(*zip(*pairs, strict=True))[0]:.3f}"
+            own = [(sentence.risk, label > 0) for sentence, label in by_sentence]
+            pairs += own or [(row.report.risk, row.wrong)]
+        return np.array(pairs).T
 
-    return [error(rows), error(row for _, held in splits(rows, 0.3) for row in held)]
+    fitted = [
+        columns(row for _, held in splits(rows, SPLITS, method=method) for row in held)
+        for method in ("platt", "isotonic")
+    ]
+    errors = [calibration_error(*pair)[0] for pair in (columns(rows), *fitted)]
+    # Risks that are exactly right still show an error on a set of this size.
+    generator = np.random.default_rng(0)
+    risks = generator.choice(fitted[0][0], (200, columns(rows).shape[1]))
+    floor = np.mean([calibration_error(r, generator.random(len(r)) < r) for r in risks])
+    return [f"{error:.3f}" for error in (*errors, floor)]
 
 
 def main(data):
@@ -87,7 +96,7 @@ def main(data):
     filters = [sentence_filter(sets["wikibio"], rate) for rate in FILTER_TARGETS]
     print_table(["Promised", "Passages left with an error", "Sentences kept"], filters)
     errors = [[name, *probabilities(rows)] for name, rows in sets.items()]
-    print_table(["Calibration error", "Shipped risks", "After fitting"], errors)
+    print_table(["Calibration error", "Shipped risks", "Platt", "Isotonic", "Exact risks"], errors)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """`consensus`, and `overlap`, which is the same without NLI."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from dubito.decisions import ABSTAIN_RISK, ACCEPT_RISK
+from dubito.decisions import ACCEPT_RISK
 from dubito.detectors.base import Explanation, Score
 from dubito.detectors.consensus.against_context import Source
 from dubito.detectors.consensus.against_samples import read_cases, word_cases
@@ -26,7 +25,8 @@ RECIPE = 1
 
 _FIRST_ROUND = 3
 _ROUND = 2
-_MARGIN = 1.0
+_OPEN_LOG_ODDS = -1.6, 1.1
+"""After the first round, risks from 0.17 to 0.75 call for more samples."""
 
 
 @dataclass(frozen=True)
@@ -140,9 +140,9 @@ def _combine(by_context: float, by_samples: float) -> float:
 
 
 def _is_settled(risk: float, samples: int) -> bool:
-    """Whether the risk is clear of the review band by more than its sampling error.
+    """Whether the risk is far enough from even odds. Each round makes the next one worth less.
 
-    The shipped band is used even under a calibration, so that calibrating changes no score.
+    No threshold enters here, so calibrating changes no score.
     """
-    margin = _MARGIN / math.sqrt(samples)
-    return not logit(ACCEPT_RISK) - margin < logit(risk) < logit(ABSTAIN_RISK) + margin
+    low, high = (bound * (_FIRST_ROUND / samples) ** 3 for bound in _OPEN_LOG_ODDS)
+    return not low < logit(risk) < high
