@@ -24,6 +24,8 @@ class Token(BaseModel):
     end: int | None = None
     alternatives: tuple[float, ...] = ()
     """Log-probabilities of the likeliest tokens at this position."""
+    alternative_texts: tuple[str, ...] = ()
+    """Those tokens themselves, where the service names them."""
     entropy: float | None = None
     """Over the whole vocabulary, which only a local model can give."""
 
@@ -76,10 +78,16 @@ def _read_tokens(text: str, entries: Sequence[Any], pieces: Sequence[str] | None
     logprobs = _uncensor([entry["logprob"] for entry in entries])
     tokens = []
     for index, (start, end) in _align(text, entries).items():
-        listed = [other["logprob"] for other in entries[index].get("top_logprobs") or ()]
-        alternatives = tuple(logprob for logprob in listed if not _is_censored(logprob))
+        others = entries[index].get("top_logprobs") or ()
+        listed = [other for other in others if not _is_censored(other["logprob"])]
         tokens.append(
-            Token(logprob=logprobs[index], start=start, end=end, alternatives=alternatives)
+            Token(
+                logprob=logprobs[index],
+                start=start,
+                end=end,
+                alternatives=tuple(other["logprob"] for other in listed),
+                alternative_texts=tuple(other.get("token", "") for other in listed),
+            )
         )
     return tokens
 

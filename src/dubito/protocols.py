@@ -1,4 +1,4 @@
-"""What dubito asks of a language model and of an NLI model. Implement these to bring your own."""
+"""What dubito asks of its models. Implement these to bring your own."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ class Request:
     top_p: float | None = None
     max_tokens: int | None = None
     logprobs: bool = False
+    first_line: bool = False
+    """Only the reply's first line will be read, so a model may stop there."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,71 @@ class TextScorer(Protocol):
     def name(self) -> str: ...
 
     def score(self, messages: Messages, text: str) -> tuple[Sequence[Token], Cost]: ...
+
+
+@runtime_checkable
+class Chooser(Protocol):
+    """A model that scores the possible replies to a prompt, so that none can be malformed."""
+
+    def choose(
+        self, prompts: Sequence[Messages], options: Sequence[str]
+    ) -> tuple[NDArray[np.float64], Cost]: ...
+
+
+class Candidate(NamedTuple):
+    """A token that could stand at some position."""
+
+    id: int
+    piece: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One pass of a model over given text."""
+
+    tokens: Sequence[Token]
+    candidates: Sequence[Sequence[Candidate]]
+    """For each position, the token that is there, then all others with a probability of 1%."""
+    attention: NDArray[np.float32]
+    """From each token to each earlier one: the maximum over layers and heads."""
+    cost: Cost = Cost()
+
+
+@runtime_checkable
+class Reader(Protocol):
+    """A model whose inside can be seen."""
+
+    def read(self, messages: Messages, text: str, *, attention: bool) -> Reading: ...
+
+
+class Mention(NamedTuple):
+    """Some words of a sentence, by offsets into it."""
+
+    start: int
+    end: int
+    label: str
+
+
+class Triple(NamedTuple):
+    subject: Mention
+    predicate: Mention
+    object: Mention
+
+
+class Parse(NamedTuple):
+    """One sentence. Entities do not overlap, are in order, and have OntoNotes types as labels."""
+
+    entities: Sequence[Mention]
+    keywords: Sequence[Mention]
+    """Entities, nouns and numbers."""
+    triples: Sequence[Triple]
+
+
+class Parser(Protocol):
+    """Must be safe to call from several threads."""
+
+    def parse(self, sentences: Sequence[str]) -> list[Parse]: ...
 
 
 class Pair(NamedTuple):

@@ -1,94 +1,133 @@
-"""A transformers language model on this machine: sampling, and scoring of given text."""
+"""A transformers language model on this machine: it writes, reads given text, and chooses."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from tokenizers.decoders import DecodeStream
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
+from dubito.backends.attention import pooled_attention
 from dubito.backends.chat_template import encode_chat
-from dubito.backends.dialect import TOP_LOGPROBS
+from dubito.backends.continuation import Continuation, Ids, batch_by_prefix, can_mix_prompts
+from dubito.backends.decoding import Draw, Step, decode, describe
 from dubito.backends.hub import unloadable
-from dubito.backends.torch_runtime import from_pretrained, pick_device
+from dubito.backends.torch_runtime import from_pretrained, load_tokenizer, load_weights, pick_device
+from dubito.batching import Batcher, fill_batches
 from dubito.errors import RecordError
 from dubito.generations import Generation, Token
-from dubito.protocols import Completion, Cost, Messages, Request
+from dubito.protocols import Candidate, Completion, Cost, Messages, Reading, Request
 
 DEFAULT_MAX_TOKENS = 512
-# As in Farquhar et al. The far tail of a small model is noise, which would read as doubt.
-_PAPER_TOP_K_AND_P = 50, 0.9
-_ROWS_AT_ONCE = 32
-_SCORED_AT_ONCE = 256
-
-_Step = tuple[int, dict[str, Any]]
+_LINE_TOKENS = 96
+_KIND_TOKENS = 12
+_READ_AT_ONCE = 256
+_LEAST_CANDIDATE = 0.01
 
 
 class LocalModel:
-    """Causal or encoder-decoder. Logprobs are the model's own, before temperature."""
+    """Causal or encoder-decoder. Concurrent requests share batches."""
 
     def __init__(self, name: str, device: str | None = None) -> None:
         self.name = name
-        self._device = pick_device(device)
-        self._lock = threading.Lock()
+        place = pick_device(device)
         try:
             config = from_pretrained(AutoConfig, name)
             loader = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
             # Half precision is slow on most CPUs, and makes a row depend on its batch.
-            dtype = torch.float32 if self._device.type == "cpu" else "auto"
-            self._tokenizer = from_pretrained(AutoTokenizer, name)
-            self._model = from_pretrained(loader, name, dtype=dtype).to(self._device).eval()
+            dtype = torch.float32 if place.type == "cpu" else "auto"
+            self._tokenizer = load_tokenizer(name)
+            self._model = load_weights(loader, name, dtype=dtype).to(place)
         except Exception as error:  # Each file format's reader has its own exception types.
             raise unloadable(name, error) from error
         self._seq2seq = config.is_encoder_decoder
         self._window = getattr(config.get_text_config(), "max_position_embeddings", None)
+        self._mixes = can_mix_prompts(self._model)
+        self._token_budget = 8192 if place.type == "cpu" else 16384
+        self._running = threading.Lock()
+        self._tokenizing = threading.Lock()  # A call can change the tokenizer's settings.
+        self._draw: Batcher[Draw, list[Step]] = Batcher(self._decode, 16 * self._token_budget)
 
     def generate(self, request: Request) -> Completion:
         """One generation per seed; a seed gives the same text alone or among others."""
-        generations = []
-        with self._lock, torch.inference_mode():
-            prompt = self._encode(request.messages)
-            limit = min(request.max_tokens or DEFAULT_MAX_TOKENS, self._room(len(prompt) + 1) + 1)
-            spent = 0
-            for start in range(0, len(request.seeds), _ROWS_AT_ONCE):
-                seeds = request.seeds[start : start + _ROWS_AT_ONCE]
-                for steps in self._decode(prompt, replace(request, seeds=seeds), limit):
-                    generations.append(self._spell(steps))
-                    spent += len(steps)
-        return Completion(generations, Cost(1, len(prompt), spent))
+        prompt = self._encode(request.messages)
+        usual = _LINE_TOKENS if request.first_line else DEFAULT_MAX_TOKENS
+        limit = min(request.max_tokens or usual, self._room(len(prompt) + 1) + 1)
+        settings = request.temperature, request.top_p, limit, request.first_line
+        draws = [Draw(prompt, seed, *settings) for seed in request.seeds]
+        rows = self._draw(draws)
+        generations = list(map(self._spell, draws, rows))
+        return Completion(generations, Cost(1, len(prompt), sum(map(len, rows))))
 
     def score(self, messages: Messages, text: str) -> tuple[Sequence[Token], Cost]:
         """Token probabilities of `text` as the reply to `messages`, which may be empty."""
-        with self._lock, torch.inference_mode():
-            prompt = self._encode(messages)
+        reading = self.read(messages, text, attention=False)
+        return reading.tokens, reading.cost
+
+    def read(self, messages: Messages, text: str, *, attention: bool) -> Reading:
+        """The same, with each position's likely tokens and, if asked, the attention."""
+        prompt = self._encode(messages)
+        with self._tokenizing:
             encoding = self._tokenizer(
                 text,
                 add_special_tokens=False,
                 split_special_tokens=True,
                 return_offsets_mapping=True,
             )
-            ids = encoding["input_ids"]
-            self._room(len(prompt) + len(ids))
-            logits, state = self._start(prompt)
-            described = _describe(logits, ids[:1]) if ids else []
-            # In pieces, since the logits of a long text can be larger than the model.
-            for start in range(0, len(ids) - 1, _SCORED_AT_ONCE):
-                piece = ids[start : start + _SCORED_AT_ONCE + 1]
-                described += _describe(self._advance([piece[:-1]], state)[0], piece[1:])
+        ids = tuple(encoding["input_ids"])
+        self._room(len(prompt) + len(ids))
+        fields: list[dict[str, Any]] = []
+        candidates: list[list[Candidate]] = []
+        pooled = np.zeros((len(ids), len(ids)) if attention else (0, 0), np.float32)
+        with self._running, torch.inference_mode():
+            continuation = Continuation(self._model, [prompt])
+            before = continuation.logits
+            with pooled_attention(self._model) if attention else nullcontext() as take:
+                # In pieces, since the logits of a long text can be larger than the model.
+                for start in range(0, len(ids), _READ_AT_ONCE):
+                    piece = ids[start : start + _READ_AT_ONCE]
+                    logits = torch.cat([before[-1:], before := continuation.advance([piece])[0]])
+                    fields += describe(logits[:-1], piece)
+                    candidates += map(self._candidates, logits[:-1], piece)
+                    if take:
+                        end = start + len(piece)
+                        weights = take()[:, -end:].numpy()
+                        pooled[start:end, end - weights.shape[1] : end] = weights
         tokens = [
-            Token(start=start, end=end, **fields)
-            for (start, end), fields in zip(encoding["offset_mapping"], described, strict=True)
+            Token(start=start, end=end, **own)
+            for (start, end), own in zip(encoding["offset_mapping"], fields, strict=True)
         ]
-        return tokens, Cost(1, len(prompt) + len(ids))
+        return Reading(tokens, candidates, pooled, Cost(1, len(prompt) + len(ids)))
 
-    def _encode(self, messages: Messages) -> list[int]:
+    def choose(
+        self, prompts: Sequence[Messages], options: Sequence[str]
+    ) -> tuple[NDArray[np.float64], Cost]:
+        """For each prompt, the probability that the reply begins with each option's first token."""
+        encoded = list(map(self._encode, prompts))
+        self._room(max(map(len, encoded)))
+        with self._tokenizing:
+            firsts = [self._tokenizer.encode(text, add_special_tokens=False)[0] for text in options]
+        chances: dict[Ids, list[float]] = {}
+        budget = self._token_budget if self._mixes else 0
+        for batch in batch_by_prefix(encoded, budget):
+            with self._running, torch.inference_mode():
+                logits = Continuation(self._model, batch).logits.float()
+                chances.update(zip(batch, logits.softmax(-1)[:, firsts].tolist(), strict=True))
+        cost = Cost(len(chances), sum(map(len, chances)))
+        return np.array([chances[prompt] for prompt in encoded]), cost
+
+    def _encode(self, messages: Messages) -> Ids:
         if messages:
-            return encode_chat(self._tokenizer, messages)
+            with self._tokenizing:
+                return tuple(encode_chat(self._tokenizer, messages))
         start = self._tokenizer.bos_token_id
-        return [self._tokenizer.eos_token_id if start is None else start]
+        return (self._tokenizer.eos_token_id if start is None else start,)
 
     def _room(self, tokens: int) -> int:
         """How many more tokens fit after these."""
@@ -101,53 +140,38 @@ class LocalModel:
             )
         return int(self._window - tokens)
 
-    def _decode(self, prompt: list[int], request: Request, limit: int) -> list[list[_Step]]:
-        """Reads the prompt once for all rows, and drops each row as it ends.
+    def _candidates(self, logits: torch.Tensor, actual: int) -> list[Candidate]:
+        chances = logits.float().softmax(0)
+        likely = (chances >= _LEAST_CANDIDATE).nonzero()[:, 0].tolist()
+        ids = list(dict.fromkeys([actual, *likely]))
+        pieces = [self._pieces.get(token, "") for token in ids]
+        return list(map(Candidate, ids, pieces, chances[ids].tolist()))
 
-        `generate` does neither, and draws from one generator that all threads share.
-        """
-        seeds = request.seeds
-        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-        rows: list[list[_Step]] = [[] for _ in seeds]
-        logits, state = self._start(prompt)
-        active = list(range(len(seeds)))
-        parents = [0] * len(seeds)
-        logits = logits[parents]
-        while True:
-            ids = _draw(logits, request, [generators[row] for row in active])
-            for row, token, fields in zip(active, ids, _describe(logits, ids), strict=True):
-                rows[row].append((token, fields))
-            going = [place for place, token in enumerate(ids) if token not in self._stop_ids]
-            if not going or len(rows[active[0]]) == limit:
-                return rows
-            if len(going) < len(active) or len(rows[active[0]]) == 1:
-                self._keep(state, [parents[place] for place in going])
-            active = [active[place] for place in going]
-            parents = list(range(len(active)))
-            logits = self._advance([[ids[place]] for place in going], state)[:, -1]
+    def _decode(self, draws: list[Draw]) -> list[list[Step]]:
+        groups = defaultdict(list)
+        for draw in draws:
+            # A detector's prompts of one kind share their examples, which are then read once.
+            kind = draw.prompt[:_KIND_TOKENS] if draw.first_line else ()
+            groups[kind if self._mixes else draw.prompt].append(draw)
+        steps: dict[Draw, list[Step]] = {}
+        for group in groups.values():
+            for batch in fill_batches(group, self._token_budget):
+                with self._running, torch.inference_mode():
+                    rows = decode(self._model, batch, self._has_ended)
+                steps.update(zip(batch, rows, strict=True))
+        return [steps[draw] for draw in draws]
 
-    def _start(self, prompt: list[int]) -> tuple[torch.Tensor, dict[str, Any]]:
-        """The logits of the first reply token, and what later steps need."""
-        ids = torch.tensor([prompt], device=self._device)
-        if self._seq2seq:
-            state = {"encoder_outputs": (self._model.get_encoder()(ids).last_hidden_state,)}
-            first = self._model.generation_config.decoder_start_token_id
-            return self._advance([[first]], state)[:, -1], state
-        output = self._model(input_ids=ids, use_cache=True, logits_to_keep=1)
-        return output.logits[:, -1], {"cache": output.cache}
+    def _has_ended(self, draw: Draw, steps: list[Step]) -> bool:
+        if steps[-1][0] in self._stop_ids:
+            return True
+        ids = [token for token, _ in steps] if draw.first_line else []
+        with self._tokenizing:
+            return "\n" in self._tokenizer.backend_tokenizer.decode(ids).lstrip()
 
-    def _advance(self, ids: list[list[int]], state: dict[str, Any]) -> torch.Tensor:
-        field = "decoder_input_ids" if self._seq2seq else "input_ids"
-        inputs = {field: torch.tensor(ids, device=self._device)}
-        output = self._model(**inputs, **state, use_cache=True)
-        state["cache"] = output.cache
-        return output.logits
-
-    def _keep(self, state: dict[str, Any], rows: list[int]) -> None:
-        index = torch.tensor(rows, device=self._device)
-        state["cache"].reorder_cache(index)
-        if self._seq2seq:
-            state["encoder_outputs"] = (state["encoder_outputs"][0][index],)
+    @cached_property
+    def _pieces(self) -> dict[int, str]:
+        with self._tokenizing:
+            return {token: piece for piece, token in self._tokenizer.get_vocab().items()}
 
     @cached_property
     def _stop_ids(self) -> set[int]:
@@ -155,41 +179,17 @@ class LocalModel:
         listed = configured if isinstance(configured, list) else [configured]
         return {*listed, self._tokenizer.eos_token_id}
 
-    def _spell(self, steps: list[_Step]) -> Generation:
-        ended = steps[-1][0] in self._stop_ids
+    def _spell(self, draw: Draw, steps: list[Step]) -> Generation:
         stream = DecodeStream(skip_special_tokens=True)
         text = ""
         tokens: list[Token] = []
         waiting = []  # Tokens that hold only part of a character.
-        for token, fields in steps[:-1] if ended else steps:
-            waiting.append(fields)
-            if piece := stream.step(self._tokenizer.backend_tokenizer, token):
-                tokens += [Token(start=len(text), end=len(text + piece), **w) for w in waiting]
-                text += piece
-                waiting = []
-        finish_reason = "stop" if ended else "length"
+        with self._tokenizing:
+            for token, fields in steps[:-1] if steps[-1][0] in self._stop_ids else steps:
+                waiting.append(fields)
+                if piece := stream.step(self._tokenizer.backend_tokenizer, token):
+                    tokens += [Token(start=len(text), end=len(text + piece), **w) for w in waiting]
+                    text += piece
+                    waiting = []
+        finish_reason = "stop" if self._has_ended(draw, steps) else "length"
         return Generation(text=text, tokens=tuple(tokens), finish_reason=finish_reason)
-
-
-def _draw(logits: torch.Tensor, request: Request, generators: list[torch.Generator]) -> list[int]:
-    if request.temperature == 0:
-        return logits.argmax(-1).tolist()
-    top_k, top_p = (logits.shape[1], request.top_p) if request.top_p else _PAPER_TOP_K_AND_P
-    likeliest, ids = logits.topk(min(top_k, logits.shape[1]))
-    # The generators live on the CPU, so a seed means the same on every device.
-    chances = (likeliest.cpu().double() / request.temperature).softmax(-1)
-    cumulative = (chances * (chances.cumsum(-1) - chances < top_p)).cumsum(-1)
-    points = torch.stack([torch.rand(1, generator=g, dtype=torch.double) for g in generators])
-    ranks = torch.searchsorted(cumulative, points * cumulative[:, -1:])
-    return ids.cpu().gather(1, ranks)[:, 0].tolist()
-
-
-def _describe(logits: torch.Tensor, ids: list[int]) -> list[dict[str, Any]]:
-    logprobs = logits.float().log_softmax(-1)
-    chosen = logprobs[range(len(ids)), ids].tolist()
-    entropies = torch.special.entr(logprobs.exp()).sum(-1).tolist()
-    likeliest = logprobs.topk(TOP_LOGPROBS).values.tolist()
-    return [
-        {"logprob": logprob, "entropy": entropy, "alternatives": alternatives}
-        for logprob, entropy, alternatives in zip(chosen, entropies, likeliest, strict=True)
-    ]

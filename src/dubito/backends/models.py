@@ -5,12 +5,17 @@ import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
+from dubito.backends.asking import Asker
+from dubito.backends.llm_judge import LlmJudge
 from dubito.cache import CachedModel
 from dubito.errors import UsageError, needs_extra
-from dubito.protocols import LanguageModel, NliModel, TextScorer
+from dubito.protocols import Chooser, LanguageModel, NliModel, Parser, Reader, TextScorer
+
+if TYPE_CHECKING:
+    from dubito.backends.encoder import Encoder
 
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 ENGLISH_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -85,6 +90,11 @@ class Models:
         return _name(self._scorer)
 
     @property
+    def can_read(self) -> bool:
+        """Whether the proxy, or else the local model, shows its attention."""
+        return isinstance(self._scorer, str | Reader)
+
+    @property
     def nli_name(self) -> str:
         """The NLI model, or the rule that picks one."""
         if self._judge:
@@ -101,23 +111,52 @@ class Models:
         scorer: TextScorer = self._scorer
         return self._local(scorer) if isinstance(scorer, str) else scorer
 
+    def reader(self) -> Reader:
+        """The same model, where `can_read`."""
+        reader = self.scorer()
+        assert isinstance(reader, Reader)
+        return reader
+
     def nli(self, english: bool) -> NliModel:
         """The model that compares texts in this language."""
         if judge := self._judge:
-            from dubito.backends.llm_judge import LlmJudge
-
-            def load_judge() -> NliModel:
-                local = self._is_local(judge)
-                model = self._local(str(judge)) if local else self._language_model(judge)
-                return LlmJudge(model, self._concurrency)
-
-            return self._once(("judge",), load_judge)
+            return self._once(("judge",), lambda: LlmJudge(self._asker(judge)))
         name = self._nli_model or (ENGLISH_NLI if english else MULTILINGUAL_NLI)
         if not isinstance(name, str):
             return name
         from dubito.backends.nli import NliCheckpoint
 
         return self._shared("nli", name, NliCheckpoint.load)
+
+    def asker(self) -> Asker:
+        """The model that writes answers, as the one that detectors put their questions to."""
+        assert self._model is not None
+        return self._asker(self._model)
+
+    def encoder(self, name: str, layer: int | None) -> "Encoder":
+        """A text encoder, read at this layer."""
+        with needs_extra("local", "BERTScore"):
+            from dubito.backends.encoder import Encoder
+        return self._shared(f"layer {layer}", name, lambda _, on: Encoder(name, layer, on))
+
+    def parser(self, name: str | None) -> Parser:
+        """A spaCy pipeline, or the default parser."""
+        with needs_extra("graph", "Finding entities"):
+            if name:
+                from dubito.backends.parsers.spacy_pipeline import SpacyParser
+
+                return self._shared("spacy", name, lambda *_: SpacyParser(name))
+            from dubito.backends.parsers.default import DefaultParser
+        return self._shared("parser", "default", lambda _, on: DefaultParser(on))
+
+    def _asker(self, model: str | LanguageModel) -> Asker:
+        def make() -> Asker:
+            inner = self._local(str(model)) if self._is_local(model) else model
+            chooser = inner if isinstance(inner, Chooser) else None
+            # A local model is fastest with many prompts queued; an endpoint has its own limit.
+            return Asker(self._language_model(model), chooser, max(self._concurrency, 32))
+
+        return self._once(("asker", _name(model)), make)
 
     def _is_local(self, model: object) -> bool:
         """A folder or an owner/name is local, whatever the environment says."""

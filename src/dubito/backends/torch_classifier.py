@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification
 
-from dubito.backends.torch_runtime import from_pretrained, pick_device
+from dubito.backends.torch_runtime import load_tokenizer, load_weights, pick_device
 
 if TYPE_CHECKING:
     from dubito.backends.nli import Encoded
@@ -20,12 +20,12 @@ class TorchClassifier:
     def __init__(self, name: str, device: str | None) -> None:
         self._device = pick_device(device)
         self.token_budget = 2048 if self._device.type == "cpu" else 16384
-        tokenizer = from_pretrained(AutoTokenizer, name)
+        tokenizer = load_tokenizer(name)
         self.tokenizer = tokenizer.backend_tokenizer
         self._pad_id = tokenizer.pad_token_id or 0
         # Full precision everywhere, so that a calibration holds on every device.
-        model = from_pretrained(AutoModelForSequenceClassification, name, dtype=torch.float32)
-        self._model = model.to(self._device).eval()
+        model = load_weights(AutoModelForSequenceClassification, name, dtype=torch.float32)
+        self._model = model.to(self._device)
 
     @torch.inference_mode()
     def __call__(self, batch: Sequence["Encoded"]) -> NDArray[np.float32]:

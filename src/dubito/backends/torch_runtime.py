@@ -1,10 +1,13 @@
 """Loading a transformers model onto a device."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers.utils.logging import set_tqdm_hook
+from transformers import AutoTokenizer
+from transformers.utils import logging
 
 from dubito.errors import SetupError
 
@@ -22,16 +25,42 @@ def pick_device(device: str | None) -> torch.device:
         ) from error
 
 
-def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
+def load_tokenizer(name: str) -> Any:
+    """A model's tokenizer."""
+    # Where its files are missing, transformers makes one that reads every word as unknown.
+    return from_pretrained(
+        AutoTokenizer, name, lambda found: len(found) - len(found.added_tokens_decoder) > 10
+    )
+
+
+def load_weights(loader: Any, name: str, **options: Any) -> Any:
+    """A model that has no weights left at random. Those that it does not use are no concern."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        model, report = from_pretrained(loader, name, output_loading_info=True, **options)
+    finally:
+        logging.set_verbosity(verbosity)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"it was made for another task, and has no weights for {missing[0]}")
+    return model.eval()
+
+
+def from_pretrained(
+    loader: Any, name: str, is_whole: Callable[[Any], bool] = lambda _: True, **options: Any
+) -> Any:
     """Load from the hub cache where possible: no requests, and no silent change of weights."""
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     # A bar for reading files from disk is noise. The hub's bar for a download is not affected.
-    previous_hook = set_tqdm_hook(
+    previous_hook = logging.set_tqdm_hook(
         lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
     )
     try:
-        return loader.from_pretrained(source, local_files_only=True, **options)
-    except (OSError, ValueError, TypeError, AttributeError):
-        return loader.from_pretrained(source, **options)
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            if is_whole(found := loader.from_pretrained(source, local_files_only=True, **options)):
+                return found
+        if is_whole(found := loader.from_pretrained(source, **options)):
+            return found
+        raise ValueError("some of its files are missing")
     finally:
-        set_tqdm_hook(previous_hook)
+        logging.set_tqdm_hook(previous_hook)

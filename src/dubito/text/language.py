@@ -6,6 +6,7 @@ from collections.abc import Iterable
 _CYRILLIC = re.compile("[а-яё]")
 _WORD = re.compile(r"[^\W\d_]+")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\u0000-\u024f\u1e00-\u1eff]")
+_HAN = re.compile("[\u3400-\u9fff]")
 _HEAD = 600
 
 _ENGLISH = frozenset(
@@ -27,6 +28,11 @@ _FOREIGN = frozenset(
 def splitter_language(text: str) -> str:
     """The abbreviation list to split by. Chinese and Korean stops are known to every list."""
     return "ru" if not text.isascii() and _CYRILLIC.search(text, 0, _HEAD) else "en"
+
+
+def is_chinese(text: str) -> bool:
+    """Whether Han characters are a good part of the text."""
+    return len(_HAN.findall(text[:_HEAD])) > 0.15 * len(text[:_HEAD])
 
 
 def is_english(texts: Iterable[str]) -> bool:

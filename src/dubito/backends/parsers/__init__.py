@@ -1,0 +1,1 @@
+"""Entities, keywords and triples, for `focus` and `semantic-graph`."""
