@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -72,3 +73,15 @@ def cli(monkeypatch, capsys, tmp_path):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def spacy_pipeline():
+    """The folder of a language's small pipeline, which .ci/run installs."""
+
+    def find(language):
+        pattern = f".tools/spacy/lib/python3*/site-packages/{language}_core_web_sm/*_core_web_sm-*"
+        found = next(Path(__file__).parents[1].glob(pattern), None)
+        return found or pytest.skip("The spaCy pipelines are not installed; .ci/run installs them.")
+
+    return find

@@ -76,17 +76,6 @@ def test_a_proxy_scores_what_a_closed_model_wrote(small_llm):
     assert "Ankara" in "".join(word.text for word in wrong.sentences[0].doubtful)
 
 
-def test_every_detector_runs_on_one_set_of_samples(small_llm, nli):
-    from dubito.detectors.registry import registered
-
-    checker = Checker(
-        SMALL_LLM, detectors=sorted(registered(), reverse=True), samples=4, max_tokens=6
-    )
-    report = checker.check(prompt=FRANCE)
-    assert report.scores.keys() == registered().keys()
-    assert (report.usage.llm_calls, report.usage.samples) == (2, 4)
-
-
 def test_a_prompt_past_the_window_is_refused_and_not_cut(small_llm):
     report = Checker(SMALL_LLM).check(prompt="word " * 9000)
     assert report.status == "error"

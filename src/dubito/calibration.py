@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from dubito.decisions import Thresholds
 from dubito.errors import UsageError
 from dubito.maths.logistic import logit, sigmoid
-from dubito.reports import Report, Sentence
+from dubito.reports import Claim, Report, Sentence
 from dubito.text.excerpts import keep_only
 from dubito.text.sentences import Span
 
@@ -178,7 +178,8 @@ class Calibration(_Stored):
         changes: dict[str, Any] = {
             "risk": self.probability(score),
             "decision": Thresholds(self.accept, self.abstain).decide(score),
-            "sentences": [self._sentence(sentence, report) for sentence in report.sentences],
+            "sentences": [self._part(sentence, report) for sentence in report.sentences],
+            "claims": [self._part(claim, report) for claim in report.claims],
         }
         if mismatch := self._mismatch(report):
             # The promise does not reach this record, so nothing is accepted under its name.
@@ -201,10 +202,10 @@ class Calibration(_Stored):
             return f"it was fitted on {fitted} samples, and this record has {report.usage.samples}"
         return None
 
-    def _sentence(self, sentence: Sentence, report: Report) -> Sentence:
+    def _part(self, part: Sentence | Claim, report: Report) -> Sentence | Claim:
         fitted = self.sentence_filter or self
-        risk = fitted.probability(fitted.score(report.scores | sentence.scores))
-        return sentence.model_copy(update={"risk": risk})
+        risk = fitted.probability(fitted.score(report.scores | part.scores))
+        return part.model_copy(update={"risk": risk})
 
     def _filter(self, report: Report) -> str | None:
         rule = self.sentence_filter

@@ -194,8 +194,7 @@ class Checker:
             record = Record.parse(value)
             fields |= _carried(record)
             needs = {need for detector in self.detectors.values() for need in detector.needs}
-            wants_logprobs = bool(needs & {"logprobs", "sample logprobs"})
-            evidence = Evidence(record, self.models, self.sampling, logprobs=wants_logprobs)
+            evidence = Evidence(record, self.models, self.sampling, needs)
             fields |= judge(evidence, self.detectors)
             if with_meanings and fields["status"] == "ok" and "samples" in fields["basis"]:
                 fields["meanings"] = fields["meanings"] or competing_meanings(evidence)

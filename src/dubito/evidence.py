@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from dubito.answers import Answer, count_faults
 from dubito.backends.models import Models
+from dubito.claims import Statement, place_claims, split_claims
 from dubito.errors import BackendError, MissingEvidence, RecordError
 from dubito.generations import Generation, Token
+from dubito.interview import Interview
 from dubito.maths.entropy import cluster
 from dubito.protocols import (
     CONTRADICTION,
@@ -21,16 +23,28 @@ from dubito.protocols import (
     Cost,
     Messages,
     Pair,
+    Parse,
+    Reading,
     Request,
 )
-from dubito.records import Record, message_text
+from dubito.records import Record, message_text, with_preface
 from dubito.sampling import SamplePool, seed_for
 from dubito.settings import Sampling
 from dubito.text.language import is_english
 from dubito.text.question import find_question
 from dubito.text.sentences import Span, blank_reasoning, locate_sentences
 
-Need = Literal["samples", "context", "samples or context", "logprobs", "sample logprobs", "nli"]
+Need = Literal[
+    "samples",
+    "context",
+    "samples or context",
+    "logprobs",
+    "sample logprobs",
+    "nli",
+    "model",
+    "proxy",
+]
+LOGPROBS: frozenset[Need] = frozenset({"logprobs", "sample logprobs"})
 
 _NO_LOGPROBS = (
     "no token logprobs that spell its text. Supply them, use an endpoint that returns them, or "
@@ -42,9 +56,9 @@ class Evidence:
     """Detectors that ask for the same thing pay for it once. One thread uses it at a time."""
 
     def __init__(
-        self, record: Record, models: Models, sampling: Sampling, *, logprobs: bool = False
+        self, record: Record, models: Models, sampling: Sampling, needs: Collection[Need] = ()
     ) -> None:
-        """`logprobs` says whether to request them with whatever is generated."""
+        """`needs` are those of all the detectors, so that one call can serve them all."""
         self.record = record
         self.context = [text for text in record.context if blank_reasoning(text).strip()]
         self.can_sample = bool(models.llm_name and record.messages)
@@ -54,11 +68,15 @@ class Evidence:
         self.changes: set[str] = set()
         self._models = models
         self._sampling = sampling
-        self._wants_logprobs = logprobs
+        self._needs = frozenset(needs)
         self._notes: list[str] = []
         self._logits: dict[Pair, NDArray[np.float64]] = {}
         self._scored: dict[str, Sequence[Token]] = {}
+        self._readings: dict[tuple[str, str], Reading] = {}
+        self._parses: dict[str | None, list[Parse]] = {}
+        self._vectors: dict[tuple[str, int | None], dict[str, NDArray[np.float32]]] = {}
         self._pool: SamplePool | None = None
+        self._charged = ""
 
     def lacks(self, needs: Collection[Need]) -> str | None:
         """Why a need cannot be met, as far as can be told without spending anything."""
@@ -71,6 +89,10 @@ class Evidence:
             return "There is no context. Supply the source text as `context`."
         if "samples or context" in needs and not (has_samples or self.context):
             return f"There is nothing to compare with. Supply context, or samples, or {draw}."
+        if "model" in needs and not self._models.llm_name:
+            return "There is no model to ask. Name one with --model."
+        if "proxy" in needs and not self._models.can_read:
+            return "Only a local model shows its attention. Name one with --proxy-model."
         if self._models.scorer_name is None:
             if "logprobs" in needs and record.response and not record.response.tokens:
                 return f"The response has {_NO_LOGPROBS}."
@@ -105,9 +127,29 @@ class Evidence:
         return self.response.sentences
 
     @cached_property
+    def claims(self) -> list[Statement]:
+        """The record's own claims if it has them, else those that the model finds."""
+        sentences = [span.text for span in self.sentences]
+        if self.record.claims:
+            return place_claims(self.record.claims, sentences)
+        claims, whole = split_claims(sentences, self.question, self.interview)
+        self.note_unusable(whole, len(sentences), "sentences were badly split and stand whole")
+        return claims
+
+    @cached_property
+    def interview(self) -> Interview:
+        """For a detector's own questions to the model."""
+        return Interview(self._models.asker(), self._sampling.seed, self._pay)
+
+    @cached_property
     def question(self) -> str:
         """The prompt's question, without long background."""
         return find_question(self.record.prompt_text)
+
+    @property
+    def question_if_needed(self) -> str:
+        """The question if the response is one sentence, which may mean nothing without it."""
+        return self.question if len(self.sentences) == 1 else ""
 
     @property
     def pool(self) -> SamplePool:
@@ -127,7 +169,7 @@ class Evidence:
     @contextmanager
     def charge(self, name: str) -> Iterator[None]:
         """Enter in `costs`, under this name, what is taken and spent within the block."""
-        before = self.cost
+        before, self._charged = self.cost, name
         earlier_takes = len(self._pool.takes) if self._pool else 0
         try:
             yield
@@ -167,9 +209,11 @@ class Evidence:
         if not tokens:
             if self._models.scorer_name is None:
                 raise MissingEvidence(f"The model's output has {_NO_LOGPROBS}.")
-            if text not in self._scored:
+            if "proxy" in self._needs and self._models.can_read and answer is self.response:
+                self._scored[text] = self.read(text).tokens
+            elif text not in self._scored:
                 self._scored[text], cost = self._models.scorer().score(self._messages, text)
-                self.cost += cost
+                self._pay(cost)
             tokens = self._scored[text]
         if answer.text == text.strip():
             return tokens
@@ -179,26 +223,58 @@ class Evidence:
             raise MissingEvidence("The logprobs name no tokens, so reasoning cannot be left out.")
         return visible
 
+    def read(self, text: str, instruction: str = "") -> Reading:
+        """The proxy's pass over a text as its reply to the prompt, with `instruction` added."""
+        if (text, instruction) not in self._readings:
+            messages = with_preface(self._messages, instruction) if instruction else self._messages
+            reading = self._models.reader().read(messages, text, attention=True)
+            self._readings[text, instruction] = reading
+            self._pay(reading.cost)
+        return self._readings[text, instruction]
+
+    def parse(self, parser: str | None = None) -> list[Parse]:
+        """Each sentence's entities, keywords and triples, by a spaCy pipeline or the default."""
+        if parser not in self._parses:
+            texts = [span.text for span in self.sentences]
+            self._parses[parser] = self._models.parser(parser).parse(texts)
+        return self._parses[parser]
+
+    def embed(
+        self, texts: Sequence[str], model: str, layer: int | None
+    ) -> list[NDArray[np.float32]]:
+        """Each text's token vectors, from that layer of an encoder."""
+        known = self._vectors.setdefault((model, layer), {})
+        if fresh := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(fresh, self._models.encoder(model, layer).embed(fresh), strict=True))
+        return [known[text] for text in texts]
+
     def nli(self, pairs: Sequence[Pair]) -> NDArray[np.float64]:
         """One row of logits per pair: entailment, neutral, contradiction."""
         if fresh := [pair for pair in dict.fromkeys(pairs) if pair not in self._logits]:
-            inference = self._models.nli(self._is_english).infer(fresh)
+            inference = self._models.nli(self.is_english).infer(fresh)
             self._logits.update(zip(fresh, inference.logits, strict=True))
-            self.cost += inference.cost
+            self._pay(inference.cost)
             self._notes += inference.notes
         return np.array([self._logits[pair] for pair in pairs]).reshape(-1, 3)
 
-    def clusters(self, texts: Sequence[str] | None = None, *, strict: bool = True) -> list[int]:
-        """A meaning's number for each text (default: the samples).
+    def clusters(
+        self,
+        texts: Sequence[str] | None = None,
+        *,
+        strict: bool = True,
+        question: str | None = None,
+    ) -> list[int]:
+        """A meaning's number for each text (default: the samples, as answers to the prompt).
 
         Strict equivalence is entailment both ways; otherwise one way, and no contradiction.
         """
+        asked = self.question if question is None else question
 
         def equivalents(first: str, others: list[str]) -> list[bool]:
-            forth = self.nli([Pair(first, text, self.question) for text in others]).argmax(1)
+            forth = self.nli([Pair(first, text, asked) for text in others]).argmax(1)
             # The way back is only read where it can still change the outcome.
             open_ = forth == ENTAILMENT if strict else forth != CONTRADICTION
-            pairs = [Pair(others[i], first, self.question) for i in np.flatnonzero(open_)]
+            pairs = [Pair(others[i], first, asked) for i in np.flatnonzero(open_)]
             back = np.full(len(others), CONTRADICTION)
             back[open_] = self.nli(pairs).argmax(1)
             if strict:
@@ -210,24 +286,19 @@ class Evidence:
         return cluster(texts, equivalents)
 
     @cached_property
-    def _is_english(self) -> bool:
+    def is_english(self) -> bool:
+        """Whether the English models suit this record."""
         # Only what is known before sampling, so that the choice cannot change between rounds.
         return is_english([f"{self.response.text[:300]} {self.question}", *self.context])
 
     @cached_property
     def _messages(self) -> Messages:
         """The prompt, with any context that it does not already hold."""
-        messages = list(self.record.messages)
+        messages = self.record.messages
         written = "\n".join(map(message_text, messages))
         unseen = [text for text in self.context if text.strip() not in written]
-        users = [index for index, message in enumerate(messages) if message["role"] == "user"]
-        if unseen and users:
-            turn = messages[users[-1]]
-            preface = "Use this source to answer.\n\n" + "\n\n".join(unseen) + "\n\n"
-            content: object = preface + message_text(turn)
-            if isinstance(turn.get("content"), list):
-                content = [{"type": "text", "text": preface}, *turn["content"]]
-            messages[users[-1]] = {**turn, "content": content}
+        if unseen and messages:
+            return with_preface(messages, "\n\n".join(["Use this source to answer.", *unseen]))
         return messages
 
     @cached_property
@@ -238,14 +309,22 @@ class Evidence:
             temperature=self._sampling.temperature,
             top_p=self._sampling.top_p,
             max_tokens=self._sampling.max_tokens,
-            logprobs=self._wants_logprobs,
+            logprobs=bool(self._needs & LOGPROBS),
         )
 
     def _generate(self, request: Request) -> Completion:
         completion = self._models.llm().generate(request)
-        self.cost += completion.cost
+        self._pay(completion.cost)
         self.changes.update(completion.changes)
         return completion
+
+    def _pay(self, cost: Cost) -> None:
+        self.cost += cost
+
+    def note_unusable(self, count: int, total: int, what: str) -> None:
+        """Report a model's unusable replies, if there were any, under the detector that asked."""
+        if count:
+            self.note(f"{self._charged}: {count} of {total} {what}.")
 
     def note(self, note: str) -> None:
         """Add a line to the report, once."""

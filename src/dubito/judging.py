@@ -1,14 +1,14 @@
 """Run detectors on one record's evidence and write the report."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dubito.decisions import SHIPPED
 from dubito.detectors.base import Detector, Explanation, Score, risk_of, tally_meanings
-from dubito.errors import BackendError, MissingEvidence
+from dubito.errors import BackendError, MissingEvidence, RecordError
 from dubito.evidence import Evidence
-from dubito.reports import Meaning, Sentence
+from dubito.reports import Claim, Meaning, Sentence
 from dubito.text.assertions import find_claims
 from dubito.text.terms import terms
 
@@ -38,14 +38,22 @@ def judge(evidence: Evidence, detectors: Mapping[str, Detector]) -> dict[str, An
             try:
                 with evidence.charge(key):
                     scores[key] = _score(detector, evidence)
-            except (MissingEvidence, BackendError) as error:
+            except (MissingEvidence, BackendError, RecordError) as error:
+                if key == first and isinstance(error, RecordError):
+                    raise
                 failures[key] = str(error)
+            else:
+                if gap := scores[key].gap:
+                    failures[key] = gap
     for key, reason in failures.items():
         if key != first:
-            evidence.note(f"No score from {key}: {reason}")
+            evidence.note(f"{'Partial' if key in scores else 'No'} score from {key}: {reason}")
+    sentences = _sentences(evidence, scores, first, detectors[first])
     fields |= {
         "scores": {key: score.value for key, score in scores.items()},
-        "sentences": _sentences(evidence, scores, first, detectors[first]),
+        "sentences": sentences,
+        "claims": _claims(evidence, sentences, scores, first, detectors[first]),
+        "graph": next((score.graph for score in scores.values() if score.graph), None),
         "meanings": next((score.meanings for score in scores.values() if score.meanings), []),
     }
     if first in failures:
@@ -69,7 +77,8 @@ def competing_meanings(evidence: Evidence) -> list[Meaning]:
 def _score(detector: Detector, evidence: Evidence) -> Score:
     result = detector.score(evidence)
     score = result if isinstance(result, Score) else Score(float(result))
-    if not all(map(math.isfinite, [score.value, *(score.sentences or ())])):
+    values = [score.value, *(score.sentences or ()), *(score.claims or ())]
+    if not all(value is None or math.isfinite(value) for value in values):
         raise MissingEvidence(f"{detector.name} gave a score that is not a finite number.")
     return score
 
@@ -81,15 +90,42 @@ def _sentences(
     sentences = []
     for index, span in enumerate(evidence.sentences):
         own = {key: s.sentences[index] for key, s in scores.items() if s.sentences is not None}
+        # A detector of whole answers gives every sentence the answer's risk.
+        decisive = own.get(first, deciding.value) if deciding else None
         why = deciding.explanations[index] if deciding and deciding.explanations else Explanation()
         sentences.append(
             Sentence(
                 **span._asdict(),
-                # A detector of whole answers gives every sentence the answer's risk.
-                risk=risk_of(detector, own.get(first, deciding.value)) if deciding else None,
-                scores=own,
+                risk=None if decisive is None else risk_of(detector, decisive),
+                scores={key: score for key, score in own.items() if score is not None},
                 doubtful=list(why.doubtful),
                 instead=list(why.instead),
             )
         )
     return sentences
+
+
+def _claims(
+    evidence: Evidence,
+    sentences: Sequence[Sentence],
+    scores: Mapping[str, Score],
+    first: str,
+    detector: Detector,
+) -> list[Claim]:
+    """A detector that does not judge claims gives each the score of its sentence."""
+    by_claim = {key: score.claims for key, score in scores.items() if score.claims}
+    claims = []
+    for index, claim in enumerate(evidence.claims if by_claim or evidence.record.claims else ()):
+        sentence = sentences[claim.sentence]
+        own = {**sentence.scores, **{key: values[index] for key, values in by_claim.items()}}
+        known = {key: score for key, score in own.items() if score is not None}
+        claims.append(
+            Claim(
+                **claim._asdict(),
+                start=sentence.start,
+                end=sentence.end,
+                risk=risk_of(detector, known[first]) if first in known else sentence.risk,
+                scores=known,
+            )
+        )
+    return claims

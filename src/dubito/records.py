@@ -20,7 +20,7 @@ from dubito.protocols import Messages
 MAX_ANSWER_CHARACTERS = 200_000
 MAX_SOURCE_CHARACTERS = 2_000_000
 MAX_SAMPLES = 1_000
-TRUTH_FIELDS = ("label", "sentence_labels", "references")
+TRUTH_FIELDS = ("label", "sentence_labels", "claim_labels", "references")
 
 
 def _as_list(value: Any) -> Any:
@@ -42,8 +42,10 @@ class Record(BaseModel):
     samples: tuple[Generation, ...] = Field((), max_length=MAX_SAMPLES)
     context: Texts = ()
     sentences: tuple[str, ...] = ()
+    claims: Texts = ()
     label: Label | None = None
     sentence_labels: tuple[Label, ...] = ()
+    claim_labels: tuple[Label, ...] = ()
     references: Texts = ()
 
     @classmethod
@@ -77,6 +79,7 @@ class Record(BaseModel):
         sizes = [
             ("a response or sample", max(map(len, answers), default=0), MAX_ANSWER_CHARACTERS),
             ("sentences", sum(map(len, self.sentences)), MAX_ANSWER_CHARACTERS),
+            ("claims", sum(map(len, self.claims)), MAX_ANSWER_CHARACTERS),
             ("the samples together", sum(map(len, answers)), MAX_SOURCE_CHARACTERS),
             ("context", sum(map(len, self.context)), MAX_SOURCE_CHARACTERS),
             ("prompt", len(self.prompt_text), MAX_SOURCE_CHARACTERS),
@@ -109,6 +112,18 @@ def message_text(message: Mapping[str, Any]) -> str:
         parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
         return "\n".join(str(part) for part in parts if part)
     return str(content)
+
+
+def with_preface(messages: Messages, preface: str) -> Messages:
+    """The messages with a paragraph put before the last thing that the user said."""
+    users = [index for index, message in enumerate(messages) if message["role"] == "user"]
+    if not users:
+        return [*messages, {"role": "user", "content": preface}]
+    turn = messages[users[-1]]
+    content: object = f"{preface}\n\n{message_text(turn)}"
+    if isinstance(turn.get("content"), list):
+        content = [{"type": "text", "text": f"{preface}\n\n"}, *turn["content"]]
+    return [*messages[: users[-1]], {**turn, "content": content}, *messages[users[-1] + 1 :]]
 
 
 def _explain(error: ValidationError) -> str:

@@ -8,7 +8,7 @@ SCHEMA_VERSION = 1
 
 Status = Literal["ok", "declined", "unknown", "error"]
 Decision = Literal["accept", "review", "abstain"]
-Basis = Literal["samples", "context", "logprobs"]
+Basis = Literal["samples", "context", "logprobs", "model"]
 
 
 class _Frozen(BaseModel):
@@ -43,6 +43,53 @@ class Sentence(_Frozen):
     scores: dict[str, float] = {}
     doubtful: list[DoubtfulWords] = []
     instead: list[Alternative] = []
+
+
+class Claim(_Frozen):
+    """One fact. The offsets are those of the sentence that states it."""
+
+    text: str
+    sentence: int
+    start: int | None
+    end: int | None
+    risk: float | None
+    scores: dict[str, float] = {}
+
+
+class GraphEntity(_Frozen):
+    """A name, a number or the object of a triple, with its own and its inherited doubt."""
+
+    sentence: int
+    text: str
+    type: str | None
+    score: float
+
+
+class GraphTriple(_Frozen):
+    """`strength` is the attention along it, where a proxy shows that."""
+
+    sentence: int
+    subject: str
+    predicate: str
+    object: str
+    strength: float | None
+
+
+class GraphLink(_Frozen):
+    """Each link is listed from both ends, since contradiction is not symmetric."""
+
+    sentence: int
+    neighbour: int
+    reason: str
+    contradiction: float
+
+
+class Graph(_Frozen):
+    """The semantic graph. Sentences are numbered from 0."""
+
+    entities: list[GraphEntity]
+    triples: list[GraphTriple]
+    links: list[GraphLink]
 
 
 class Meaning(_Frozen):
@@ -90,6 +137,8 @@ class Report(_Frozen):
     filtered: str | None = None
     """The response without its doubtful sentences, under a calibration on sentence labels."""
     sentences: list[Sentence] = []
+    claims: list[Claim] = []
+    graph: Graph | None = None
     meanings: list[Meaning] = []
     scores: dict[str, float] = {}
     """Each detector's raw score. Higher always means more doubt."""

@@ -48,6 +48,7 @@ def show(console: Console, evaluation: Evaluation, judge: str, seconds: float) -
     )
     for unit, level, names in (
         ("sentence", evaluation.sentences, _SENTENCES),
+        ("claim", evaluation.claims, _RESPONSES),
         ("response", evaluation.responses, _RESPONSES),
     ):
         if level:

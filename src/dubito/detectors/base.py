@@ -3,10 +3,17 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+from dubito.errors import MissingEvidence
 from dubito.evidence import Evidence, Need
-from dubito.reports import Alternative, Basis, DoubtfulWords, Meaning
+from dubito.maths.logistic import sigmoid
+from dubito.protocols import CONTRADICTION, ENTAILMENT, Pair
+from dubito.reports import Alternative, Basis, DoubtfulWords, Graph, Meaning
 
 
 @dataclass(frozen=True)
@@ -22,11 +29,21 @@ class Score:
     """Higher always means more doubt."""
 
     value: float
-    sentences: Sequence[float] | None = None
+    sentences: Sequence[float | None] | None = None
     """One score per `evidence.sentences`; None if the detector judges only whole answers."""
     basis: Sequence[Basis] = ("samples",)
     explanations: Sequence[Explanation] = ()
     meanings: Sequence[Meaning] = ()
+    claims: Sequence[float | None] | None = None
+    """One score per `evidence.claims`."""
+    graph: Graph | None = None
+
+    @property
+    def gap(self) -> str | None:
+        """Says so if some part has None for a score. `value` then covers only the others."""
+        unit, parts = ("claims", self.claims) if self.claims else ("sentences", self.sentences)
+        missing = sum(part is None for part in parts or ())
+        return f"{missing} of {len(parts or ())} {unit} got no usable reply." if missing else None
 
 
 class Detector(Protocol):
@@ -54,6 +71,33 @@ def risk_of(detector: Detector, score: float) -> float:
 def surprise_to_risk(nats: float) -> float:
     """One minus the probability that a surprise or an entropy of this size stands for."""
     return -math.expm1(-nats)
+
+
+def contradiction_shares(evidence: Evidence, pairs: Sequence[Pair]) -> NDArray[np.float64]:
+    """SelfCheckGPT's probability of contradiction as against entailment, which ignores neutral."""
+    logits = evidence.nli(pairs)
+    return np.array(list(map(sigmoid, logits[:, CONTRADICTION] - logits[:, ENTAILMENT])))
+
+
+def score_sentences(scores: Sequence[float | None], basis: Sequence[Basis]) -> Score:
+    """A response scores the mean of its sentences."""
+    return Score(fmean(_known(scores)), scores, basis)
+
+
+def score_claims(evidence: Evidence, scores: Sequence[float | None]) -> Score:
+    """A sentence or a response scores as its most doubtful claim; one with no claim scores 0."""
+    by_sentence: list[list[float | None]] = [[] for _ in evidence.sentences]
+    for claim, score in zip(evidence.claims, scores, strict=True):
+        by_sentence[claim.sentence].append(score)
+    sentences = [None if None in own else max(_known(own or [0.0])) for own in by_sentence]
+    return Score(max(_known(scores)), sentences, ["model"], claims=scores)
+
+
+def _known(scores: Sequence[float | None]) -> list[float]:
+    known = [score for score in scores if score is not None]
+    if not known:
+        raise MissingEvidence("The model gave no usable reply; the notes say what went wrong.")
+    return known
 
 
 def tally_meanings(texts: Sequence[str], clusters: Sequence[int]) -> list[Meaning]:

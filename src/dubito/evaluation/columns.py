@@ -1,7 +1,8 @@
-"""Scores and truth as arrays, by response and by sentence."""
+"""Scores and truth as arrays, by response, by sentence and by claim."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from dubito.detectors.base import Detector, risk_of
 from dubito.evaluation.truth import Labelled
 from dubito.maths.metrics import Floats
+from dubito.reports import Claim, Report, Sentence
 
 CHANCE = "chance"
 LENGTH = "length"
@@ -16,7 +18,7 @@ LENGTH = "length"
 
 @dataclass(frozen=True)
 class Columns:
-    """One entry per response, or per sentence. A score is NaN where none was given."""
+    """One entry per response, sentence or claim. A score is NaN where none was given."""
 
     record: NDArray[np.int64]
     """The record that each entry belongs to, counted from 0. Records are what is resampled."""
@@ -42,14 +44,27 @@ def response_columns(rows: Sequence[Labelled], detectors: Mapping[str, Detector]
 
 def sentence_columns(rows: Sequence[Labelled], detectors: Mapping[str, Detector]) -> Columns:
     """A detector of whole answers gives each sentence the answer's score."""
-    entries = []
-    for number, row in enumerate(row for row in rows if row.sentence_labels):
-        for index, label in enumerate(row.sentence_labels):
-            if row.report.sentences:
-                sentence = row.report.sentences[index]
-                entries.append((number, label, sentence.text, row.report.scores | sentence.scores))
-            else:
-                entries.append((number, label, "", {}))
+    return _part_columns(
+        [(r.sentence_labels, r.report.sentences, r.report) for r in rows], detectors
+    )
+
+
+def claim_columns(rows: Sequence[Labelled], detectors: Mapping[str, Detector]) -> Columns:
+    """The same, by claim."""
+    return _part_columns([(r.claim_labels, r.report.claims, r.report) for r in rows], detectors)
+
+
+def _part_columns(
+    rows: Sequence[tuple[Sequence[float], Sequence[Sentence | Claim], Report]],
+    detectors: Mapping[str, Detector],
+) -> Columns:
+    entries: list[tuple[int, float, str, Mapping[str, float]]] = []
+    for number, (labels, parts, report) in enumerate(row for row in rows if row[0]):
+        by_part = {key for part in parts for key in part.scores}
+        whole = {key: score for key, score in report.scores.items() if key not in by_part}
+        for label, part in zip_longest(labels, parts):
+            text, scores = (part.text, whole | part.scores) if part else ("", {})
+            entries.append((number, label, text, scores))
     return _columns(entries, detectors)
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from dubito.checker import Checker, RecordLike
 from dubito.detectors.base import Detector
 from dubito.errors import DubitoError, UsageError
-from dubito.evaluation.columns import Columns, response_columns, sentence_columns
+from dubito.evaluation.columns import Columns, claim_columns, response_columns, sentence_columns
 from dubito.evaluation.judges import DEFAULT_JUDGE, make_judge
 from dubito.evaluation.measures import Measure, Row, compare, measure_responses, measure_sentences
 from dubito.evaluation.truth import (
@@ -32,7 +32,7 @@ Curve = tuple[list[float], list[float]]
 
 
 class Level(BaseModel):
-    """Results over responses, or over sentences."""
+    """Results over responses, sentences or claims."""
 
     count: int
     wrong: int
@@ -52,6 +52,7 @@ class Evaluation(BaseModel):
     """How many records took their truth from each field."""
     responses: Level | None
     sentences: Level | None
+    claims: Level | None = None
     cost: dict[str, dict[str, float]]
     """Means per record. Shared evidence is charged to the first detector that asks for it."""
     notes: list[str]
@@ -78,22 +79,28 @@ def summarise(
 ) -> Evaluation:
     """The metrics of reports that are already labelled."""
     responses, sentences = response_columns(rows, detectors), sentence_columns(rows, detectors)
+    claims = claim_columns(rows, detectors)
     notes = _notes(rows)
     if not any(row.report.scores for row in rows) and rows:
         raise UsageError(f"No record could be scored. The first says: {rows[0].report.reason}")
     if not len(responses.label):
         raise UsageError(" ".join(notes) or NO_TRUTH)
-    has_both = [0 < level.wrong.sum() < len(level.wrong) for level in (responses, sentences)]
+    has_both = [
+        0 < level.wrong.sum() < len(level.wrong) for level in (responses, sentences, claims)
+    ]
     if not any(has_both):
         require_both_classes(responses.wrong.tolist())
     if not has_both[0]:
-        notes.append("Whole responses are all right or all wrong, so only sentences are compared.")
+        notes.append(
+            "Whole responses are all right or all wrong, so only their parts are compared."
+        )
     return Evaluation(
         records=len(rows),
         statuses=Counter(row.report.status for row in rows),
         truth=Counter(row.source for row in rows if row.source),
         responses=_level(responses, measure_responses, seed) if has_both[0] else None,
         sentences=_level(sentences, measure_sentences, seed) if has_both[1] else None,
+        claims=_level(claims, measure_responses, seed) if has_both[2] else None,
         cost={key: _cost(rows, key, alone=len(detectors) == 1) for key in detectors},
         notes=notes,
         signature={k: v for k, v in rows[0].report.signature.items() if k != "evidence"},
@@ -147,7 +154,7 @@ def _notes(rows: Sequence[Labelled]) -> list[str]:
     problems = [(row.report.id, row.problem) for row in rows if row.problem]
     problems += [(r.report.id, str(r.report.reason)) for r in rows if r.report.status == "error"]
     problems += [
-        (row.report.id, note) for row in rows for note in row.report.notes if "No score" in note
+        (row.report.id, note) for row in rows for note in row.report.notes if " score from " in note
     ]
     first_with = {problem: record for record, problem in reversed(problems)}
     for problem, count in Counter(problem for _, problem in problems).most_common(5):

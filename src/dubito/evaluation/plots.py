@@ -19,7 +19,8 @@ def save_plots(evaluation: Evaluation, folder: Path) -> list[Path]:
     """One PNG per level and kind of curve."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
-    for unit, level in (("responses", evaluation.responses), ("sentences", evaluation.sentences)):
+    for unit in ("responses", "sentences", "claims"):
+        level = getattr(evaluation, unit)
         for kind, curves in level.curves.items() if level else ():
             figure = Figure(figsize=(5.5, 4.5), layout="constrained")
             axes = figure.subplots()

@@ -13,7 +13,8 @@ from dubito.text.question import find_question
 from dubito.text.sentences import blank_reasoning
 
 NO_TRUTH = (
-    "No record has a `label`, `sentence_labels` or `references`, so there is no truth to go by."
+    "No record has a `label`, `sentence_labels`, `claim_labels` or `references`, so there is no "
+    "truth to go by."
 )
 
 _WORKERS = 8
@@ -29,6 +30,7 @@ class Labelled:
     source: str | None = None
     """Which field `wrong` came from."""
     problem: str | None = None
+    claim_labels: tuple[float, ...] = ()
 
 
 def require_truth(rows: Iterable[Any]) -> None:
@@ -39,8 +41,8 @@ def require_truth(rows: Iterable[Any]) -> None:
     ):
         raise UsageError(NO_TRUTH)
     labels = [record.get("label") for record in records]
-    by_sentence = any(record.get("sentence_labels") for record in records)
-    if not by_sentence and all(isinstance(label, int | float) for label in labels):
+    by_part = any(record.get("sentence_labels") or record.get("claim_labels") for record in records)
+    if not by_part and all(isinstance(label, int | float) for label in labels):
         require_both_classes([bool(label) for label in labels])
 
 
@@ -54,7 +56,7 @@ def require_both_classes(wrong: list[bool]) -> None:
 
 
 def label_reports(reports: Iterable[Report], judge: Judge) -> list[Labelled]:
-    """`label` comes first, then `sentence_labels`, then `references` through the judge."""
+    """`label` comes first, then the labels of parts, then `references` through the judge."""
     with ThreadPoolExecutor(_WORKERS) as pool:
         return list(pool.map(lambda report: _label(report, judge), reports))
 
@@ -69,10 +71,15 @@ def _label(report: Report, judge: Judge) -> Labelled:
     if labels and report.sentences and len(labels) != len(report.sentences):
         labels = ()
         problem = "its sentence_labels do not match its sentences in number; give `sentences` too"
+    of_claims = record.claim_labels
+    if of_claims and report.sentences and len(of_claims) != len(report.claims):
+        of_claims = ()
+        problem = "its claim_labels do not match its `claims` in number"
     if record.label is not None:
-        return Labelled(report, record.label > 0, labels, "label", problem)
-    if record.sentence_labels:
-        return Labelled(report, any(record.sentence_labels), labels, "sentence_labels", problem)
+        return Labelled(report, record.label > 0, labels, "label", problem, of_claims)
+    for source in ("sentence_labels", "claim_labels"):
+        if parts := getattr(record, source):
+            return Labelled(report, any(parts), labels, source, problem, of_claims)
     if not record.references or report.response is None:
         return Labelled(report, None)
     response = blank_reasoning(report.response).strip()

@@ -1,0 +1,92 @@
+"""The long-form procedure of Farquhar et al. (Nature 630, 2024)."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import ClassVar
+
+from pydantic import PositiveInt
+
+from dubito.backends.asking import chat
+from dubito.detectors.base import Score, score_claims, surprise_to_risk
+from dubito.detectors.questions import Question, write_questions
+from dubito.evidence import Evidence, Need
+from dubito.maths.entropy import discrete_semantic_entropy
+from dubito.text.assertions import is_refusal
+
+_INSTRUCTION = (
+    "The question is about the subject of the request and of the notes. Answer it from your own "
+    "knowledge, with as few words as possible, in its language. If you cannot, reply: unknown."
+)
+_EXAMPLES = [
+    (
+        {
+            "Request": "Who was Marie Curie?",
+            "Notes": "Marie Curie was a physicist.",
+            "Question": "Where was she born?",
+        },
+        "Warsaw",
+    ),
+    ({"Request": "Describe the Eiffel Tower.", "Question": "When did it open?"}, "1889"),
+]
+_REFUSAL = re.compile("unknown|unclear|not provided|not available|未知|不详", re.IGNORECASE)
+
+Answered = tuple[Question, list[str]]
+
+
+@dataclass(frozen=True)
+class ClaimEntropy:
+    """Semantic entropy of new answers to questions about each claim; 0 to ln(answers + 1).
+
+    The paper gives a question the top score once most of its answers refuse. Its code needs only
+    two of the four, which is `refusals=2`.
+    """
+
+    name: ClassVar[str] = "claim-entropy"
+    needs: ClassVar[tuple[Need, ...]] = ("model", "nli")
+    cost: ClassVar[str] = "1 LLM call a sentence; up to 13 and 72 NLI pairs a claim"
+    risk = staticmethod(surprise_to_risk)
+
+    questions: PositiveInt = 6
+    answers: PositiveInt = 3
+    refusals: PositiveInt = 3
+
+    def score(self, evidence: Evidence) -> Score:
+        entropies = [
+            [self._entropy(evidence, *answered) for answered in own]
+            for own in ask_again(evidence, self.questions, self.answers)
+        ]
+        return score_claims(evidence, [fmean(own) if own else None for own in entropies])
+
+    def _entropy(self, evidence: Evidence, question: Question, answers: list[str]) -> float:
+        refused = sum(bool(_REFUSAL.search(answer)) or is_refusal(answer) for answer in answers)
+        if refused >= min(self.refusals, len(answers)):
+            return math.log(len(answers) + 1)
+        clusters = evidence.clusters([question.expected, *answers], strict=False, question="")
+        return discrete_semantic_entropy(clusters)
+
+
+def ask_again(evidence: Evidence, tries: int, count: int) -> list[Sequence[Answered]]:
+    """Each claim's questions, with `count` answers given in sight of the earlier claims alone."""
+    claims = evidence.claims
+    asked = [
+        (number, question)
+        for number, own in enumerate(write_questions(evidence, claims, tries))
+        for question in own
+    ]
+    prompts = []
+    for number, question in asked:
+        notes = " ".join(claim.text for claim in claims[:number])
+        fields = {"Request": evidence.question, "Notes": notes, "Question": question.text}
+        prompts.append(chat(_INSTRUCTION, fields, _EXAMPLES))
+    answered: list[list[Answered]] = [[] for _ in claims]
+    for (number, question), lines in zip(
+        asked, evidence.interview.draw(prompts, count), strict=True
+    ):
+        if len(answers := list(filter(None, lines))) == count:
+            answered[number].append((question, answers))
+    lost = len(asked) - sum(map(len, answered))
+    evidence.note_unusable(lost, len(asked), "questions got an empty or cut answer")
+    return list(answered)

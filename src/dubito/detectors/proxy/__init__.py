@@ -1,0 +1,1 @@
+"""Detectors that read a proxy model's probabilities and attention, and need no samples."""

@@ -1,0 +1,131 @@
+"""Chen et al., "Enhancing Uncertainty Modeling with Semantic Graph for Hallucination Detection"
+(arXiv 2501.02020). The entity and passage formulas are reconstructions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, NonNegativeFloat
+
+from dubito.detectors.base import Score, contradiction_shares
+from dubito.detectors.proxy.links import link_by_entity, link_by_pronoun
+from dubito.detectors.proxy.passage import Passage
+from dubito.detectors.proxy.sentence_graph import SentenceGraph
+from dubito.errors import MissingEvidence
+from dubito.evidence import Evidence, Need
+from dubito.generations import Token
+from dubito.maths.token_doubt import lower_quantile, top_k_doubt
+from dubito.protocols import Pair, Parse
+from dubito.reports import Graph, GraphEntity, GraphLink, GraphTriple
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+# A token of which the proxy is certain scores at most 1.64, which this maps to a risk of 0.3.
+_EVEN_ODDS = 2.5
+
+
+@dataclass(frozen=True)
+class SemanticGraph:
+    """Token doubt, passed along triples and weighed by contradiction along links; 0 and up."""
+
+    name: ClassVar[str] = "semantic-graph"
+    cost: ClassVar[str] = "one pass of a proxy, with attention; a parser; 2 NLI pairs a link"
+
+    top: Annotated[int, Field(ge=2, le=5)] = 3
+    maximum: bool = True
+    variance: bool = True
+    decay: bool = True
+    entities: bool = True
+    beta: NonNegativeFloat = 0.65
+    quantile: bool = True
+    alpha: Share = 0.8
+    entity_share: Share = 0.7
+    coreference: bool = True
+    shared_entities: bool = True
+    passage: Literal["graph", "adjacent", "average"] = "graph"
+    parser: str | None = None
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        # Without propagation no attention is read, so an endpoint's logprobs will do.
+        source: Need = "proxy" if self.entities and self.beta else "logprobs"
+        return (source,) if self.passage == "average" else (source, "nli")
+
+    def score(self, evidence: Evidence) -> Score:
+        tokens, attention, starts = self._read(evidence)
+        doubts = self._token_doubts(tokens)
+        parses = evidence.parse(self.parser)
+        scores: list[float] = []
+        entities: list[GraphEntity] = []
+        triples: list[GraphTriple] = []
+        for number, (span, start) in enumerate(zip(evidence.sentences, starts, strict=True)):
+            sentence = SentenceGraph(number, span.text, start, tokens, doubts, attention)
+            own = sentence.entities(parses[number], self.beta) if self.entities else []
+            scores.append(self._mix([entity.score for entity in own], sentence.own_doubts))
+            entities += own
+            triples += sentence.triples(parses[number])
+        links = self._links(evidence, parses)
+        graph = Graph(entities=entities, triples=triples, links=links)
+        return Score(_passage_score(scores, links), scores, basis=["logprobs"], graph=graph)
+
+    def risk(self, score: float) -> float:
+        return score**2 / (score**2 + _EVEN_ODDS**2)
+
+    def _read(
+        self, evidence: Evidence
+    ) -> tuple[Sequence[Token], NDArray[np.float32] | None, list[int]]:
+        if "proxy" in self.needs:
+            passage = Passage.of(evidence)
+            reading = evidence.read(passage.text)
+            return reading.tokens, reading.attention, passage.starts
+        tokens = evidence.logprobs()
+        starts = [span.start for span in evidence.sentences if span.start is not None]
+        if len(starts) < len(evidence.sentences) or tokens[0].start is None:
+            raise MissingEvidence("The logprobs cannot be matched with the sentences.")
+        return tokens, None, starts
+
+    def _token_doubts(self, tokens: Sequence[Token]) -> NDArray[np.float64]:
+        # A service may leave out alternatives that are as good as impossible.
+        if any(
+            len(t.alternatives) < self.top and sum(np.exp(t.alternatives)) < 0.99 for t in tokens
+        ):
+            raise MissingEvidence(f"semantic-graph needs {self.top} top_logprobs with each token.")
+        padded = [sorted([*t.alternatives, *[-np.inf] * self.top])[-self.top :] for t in tokens]
+        return top_k_doubt(
+            np.exp(padded), maximum=self.maximum, variance=self.variance, decay=self.decay
+        )
+
+    def _mix(self, entity_scores: list[float], doubts: NDArray[np.float64]) -> float:
+        overall = lower_quantile(doubts, self.alpha) if self.quantile else fmean(doubts)
+        if not entity_scores:
+            return overall
+        share = self.entity_share if self.quantile else 1.0
+        return share * fmean(entity_scores) + (1 - share) * overall
+
+    def _links(self, evidence: Evidence, parses: Sequence[Parse]) -> list[GraphLink]:
+        texts = [span.text for span in evidence.sentences]
+        reasons: dict[tuple[int, int], str] = {}
+        if self.passage == "adjacent":
+            reasons = dict.fromkeys(pairwise(range(len(texts))), "adjacent")
+        if self.passage == "graph" and self.coreference:
+            reasons |= dict.fromkeys(link_by_pronoun(texts, parses), "coreference")
+        if self.passage == "graph" and self.shared_entities:
+            reasons |= dict.fromkeys(link_by_entity(texts, parses), "entity")
+        reasons |= {(second, first): reason for (first, second), reason in reasons.items()}
+        ends = sorted(reasons)
+        shares = contradiction_shares(evidence, [Pair(texts[i], texts[j]) for i, j in ends])
+        return [
+            GraphLink(sentence=i, neighbour=j, reason=reasons[i, j], contradiction=share)
+            for (i, j), share in zip(ends, shares.tolist(), strict=True)
+        ]
+
+
+def _passage_score(scores: list[float], links: list[GraphLink]) -> float:
+    """As in the authors' code, a sentence with no neighbour counts in full."""
+    linked = {link.sentence for link in links}
+    alone = [score for number, score in enumerate(scores) if number not in linked]
+    return fmean(alone + [scores[link.sentence] * link.contradiction for link in links])

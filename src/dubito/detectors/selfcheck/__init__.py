@@ -1,0 +1,1 @@
+"""Manakul et al., "SelfCheckGPT" (arXiv 2303.08896). A passage's score is its sentences' mean."""

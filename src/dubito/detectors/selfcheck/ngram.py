@@ -1,0 +1,66 @@
+"""SelfCheckGPT with n-grams."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from statistics import fmean
+from typing import ClassVar, Literal
+
+from pydantic import NonNegativeFloat, PositiveInt
+
+from dubito.detectors.base import Score
+from dubito.detectors.selfcheck.sources import Variant
+from dubito.detectors.selfcheck.words import tokenise
+from dubito.errors import MissingEvidence
+from dubito.evidence import Evidence
+from dubito.maths.logistic import sigmoid
+
+
+@dataclass(frozen=True)
+class SelfCheckNgram(Variant):
+    """Surprise of a sentence's n-grams under counts from the response and samples; 0 and up.
+
+    As in the authors' code, an n-gram's probability is its joint frequency, and the passage's
+    score under `reduce=mean` is the mean over all its tokens.
+    """
+
+    name: ClassVar[str] = "selfcheck-ngram"
+    cost: ClassVar[str] = "N samples"
+
+    n: PositiveInt = 1
+    reduce: Literal["max", "mean"] = "max"
+    smoothing: NonNegativeFloat = 0.0
+
+    def score(self, evidence: Evidence) -> Score:
+        judged = [self._ngrams(span.text) for span in evidence.sentences]
+        if not all(judged):
+            raise MissingEvidence("A given sentence is blank, so it has no n-grams.")
+        counts = self.counts(evidence)
+        vocabulary = len({ngram[-1] for ngram in counts}) + 1
+        total = counts.total() + self.smoothing * vocabulary
+        surprises = [
+            [math.log(total / (counts[ngram] + self.smoothing)) for ngram in sentence]
+            for sentence in judged
+        ]
+        if self.reduce == "max":
+            scores = [max(sentence) for sentence in surprises]
+            return Score(fmean(scores), scores, basis=[self.against])
+        overall = fmean(surprise for sentence in surprises for surprise in sentence)
+        return Score(overall, [fmean(sentence) for sentence in surprises], basis=[self.against])
+
+    def counts(self, evidence: Evidence) -> Counter[tuple[str, ...]]:
+        """Over the response and its sources together."""
+        counts: Counter[tuple[str, ...]] = Counter()
+        for spans in (evidence.sentences, *(s.sentences for s in self.sources(evidence))):
+            for span in spans:
+                counts.update(self._ngrams(span.text))
+        return counts
+
+    def risk(self, score: float) -> float:
+        # The score grows with the amount of text, so no fixed map suits every length. This one
+        # errs toward doubt: a word that no sample of a one-word answer holds is not accepted.
+        return sigmoid(score - 3.0)
+
+    def _ngrams(self, sentence: str) -> list[tuple[str, ...]]:
+        tokens = ["<s>"] * (self.n - 1) + tokenise(sentence)
+        return list(zip(*(tokens[shift:] for shift in range(self.n)), strict=False))

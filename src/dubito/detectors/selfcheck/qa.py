@@ -1,0 +1,145 @@
+"""SelfCheckGPT with multiple-choice questions (MQAG)."""
+
+import math
+import random
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PositiveInt
+
+from dubito.backends.asking import Fields, chat
+from dubito.claims import asserting
+from dubito.detectors.base import Score, score_sentences
+from dubito.detectors.questions import Question, write_questions
+from dubito.detectors.selfcheck.sources import Variant
+from dubito.evidence import Evidence, Need
+from dubito.maths.logistic import sigmoid
+from dubito.text.terms import wording
+
+_LETTERS = ("A", "B", "C", "D")
+_DISTRACT = "Give four short answers that are plausible and wrong, on one line with | between them."
+_DISTRACT_EXAMPLES = [
+    (
+        {"Question": "Where was Mira Voss born?", "Right answer": "Delft"},
+        "Antwerp | Oslo | Utrecht | Bonn",
+    ),
+    (
+        {"Question": "When did the bridge open?", "Right answer": "1932"},
+        "1957 | 1890 | 1928 | 1904",
+    ),
+    (
+        {"Question": "What was his profession?", "Right answer": "painter"},
+        "surgeon | poet | sailor | judge",
+    ),
+]
+_SOURCE = {"Source": "The steel bridge opened in June 1932."}
+_PICK = "Answer the question from the source. Reply with the letter of one option."
+_PICK_EXAMPLES = [
+    (_SOURCE | {"Question": question} | dict(zip(_LETTERS, options.split(), strict=True)), letter)
+    for question, options, letter in [
+        ("When did it open?", "1957 1890 1932 1904", "C"),
+        ("What is it made of?", "stone steel wood rope", "B"),
+    ]
+]
+_ANSWERABLE = "Does the source hold an answer to the question? Reply with one word: Yes or No."
+_ANSWERABLE_EXAMPLES = [
+    (_SOURCE | {"Question": "Who designed it?"}, "No"),
+    (_SOURCE | {"Question": "When did it open?"}, "Yes"),
+]
+_DISTRACTOR_TRIES = 2
+# In the paper, 4 in 5 samples agree with a true sentence, and 4 in 5 differ from a false one.
+_LOG_ODDS_PER_SAMPLE = math.log(4)
+
+
+def bayesian_doubt(agreeing: float, differing: float) -> float:
+    """The chance that a sentence is false, from counts of samples, which may be fractions."""
+    return sigmoid((differing - agreeing) * _LOG_ODDS_PER_SAMPLE)
+
+
+@dataclass(frozen=True)
+class SelfCheckQa(Variant):
+    """How far the samples answer questions about a sentence unlike the response; 0 to 1."""
+
+    name: ClassVar[str] = "selfcheck-qa"
+    also_needs: ClassVar[tuple[Need, ...]] = ("model",)
+    cost: ClassVar[str] = "N samples; up to 10 N + 16 LLM calls a sentence"
+
+    questions: PositiveInt = 5
+    counting: Literal["soft", "bayes", "share"] = "soft"
+
+    def score(self, evidence: Evidence) -> Score:
+        sources = [source.text for source in self.sources(evidence)]
+        statements = asserting([span.text for span in evidence.sentences], evidence.question)
+        written = write_questions(evidence, statements, self.questions)
+        asked = [(s.sentence, q) for s, own in zip(statements, written, strict=True) for q in own]
+        quizzes = _add_options(evidence, asked)
+        doubts: dict[int, list[float]] = {statement.sentence: [] for statement in statements}
+        picks, answerable = _take(evidence, [quiz for _, quiz in quizzes], sources)
+        for (sentence, _), own, chances in zip(quizzes, picks, answerable, strict=True):
+            readable = ~np.isnan(own[1:] + chances)
+            if not np.isnan(own[0]) and readable.mean() > 0.5:
+                doubts[sentence].append(self._doubt(own[1:][readable] == own[0], chances[readable]))
+        scores = {sentence: fmean(own) if own else None for sentence, own in doubts.items()}
+        # A sentence that claims nothing cannot be false, and must not dilute the others.
+        found = score_sentences(list(scores.values()), basis=[self.against])
+        return replace(
+            found, sentences=[scores.get(n, 0.0) for n in range(len(evidence.sentences))]
+        )
+
+    def _doubt(self, agrees: NDArray[np.bool_], answerable: NDArray[np.float64]) -> float:
+        weights = answerable if self.counting == "soft" else answerable >= 0.5
+        agreeing, differing = float(weights[agrees].sum()), float(weights[~agrees].sum())
+        if self.counting == "share" and agreeing + differing:
+            return differing / (agreeing + differing)
+        return bayesian_doubt(agreeing, differing)
+
+
+def _add_options(evidence: Evidence, asked: list[tuple[int, Question]]) -> list[tuple[int, Fields]]:
+    """The questions for which the model finds three distinct distractors."""
+    cases = [{"Question": q.text, "Right answer": q.expected} for _, q in asked]
+    prompts = [chat(_DISTRACT, case, _DISTRACT_EXAMPLES) for case in cases]
+    quizzes: list[tuple[int, Fields]] = []
+    for (sentence, question), lines in zip(
+        asked, evidence.interview.draw(prompts, _DISTRACTOR_TRIES), strict=True
+    ):
+        listed = (part.strip() for line in lines for part in (line or "").split("|"))
+        others = {wording(text): text for text in listed if wording(text)}
+        others.pop(wording(question.expected), None)
+        options = [question.expected, *others.values()][: len(_LETTERS)]
+        if len(options) == len(_LETTERS):
+            random.Random(question.text).shuffle(options)  # Models favour a position.
+            quizzes.append(
+                (sentence, {"Question": question.text, **dict(zip(_LETTERS, options, strict=True))})
+            )
+    evidence.note_unusable(len(asked) - len(quizzes), len(asked), "questions got too few options")
+    return quizzes
+
+
+def _take(
+    evidence: Evidence, quizzes: list[Fields], sources: list[str]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Per quiz: the option picked given the response and each source, and each's answerability."""
+    request = {"The source replies to": evidence.question_if_needed}
+    prompts = [
+        chat(_PICK, {**request, "Source": text, **quiz}, _PICK_EXAMPLES)
+        for quiz in quizzes
+        for text in (evidence.response.text, *sources)
+    ]
+    chances = evidence.interview.choose(prompts, _LETTERS)
+    picks = np.where(np.isnan(chances[:, 0]), np.nan, chances.argmax(1))
+    prompts = [
+        chat(
+            _ANSWERABLE,
+            {**request, "Source": text, "Question": quiz["Question"]},
+            _ANSWERABLE_EXAMPLES,
+        )
+        for quiz in quizzes
+        for text in sources
+    ]
+    answerable = 1 - evidence.interview.chance_of_no(prompts, soft=True)
+    unreadable = np.isnan(np.concatenate([picks, answerable]))
+    evidence.note_unusable(int(unreadable.sum()), len(unreadable), "replies named no option")
+    return picks.reshape(-1, len(sources) + 1), answerable.reshape(-1, len(sources))

@@ -1,0 +1,27 @@
+"""What every variant compares a sentence with."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from dubito.answers import Answer
+from dubito.evidence import Evidence, Need
+from dubito.generations import Generation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant:
+    """`against=context` is the paper's variant with external knowledge."""
+
+    also_needs: ClassVar[tuple[Need, ...]] = ()
+
+    against: Literal["samples", "context"] = "samples"
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        return self.against, *self.also_needs
+
+    def sources(self, evidence: Evidence) -> list[Answer]:
+        """The samples, or the whole context as the only one."""
+        if self.against == "samples":
+            return evidence.samples()
+        return [Answer(Generation(text="\n\n".join(evidence.context)))]
