@@ -21,7 +21,7 @@ from dubito.evaluation.evaluate import summarise
 PLAIN_NLI = "selfcheck-nli:against=context,premise=source"
 DETECTORS = ["consensus", "overlap", PLAIN_NLI]
 # Plain NLI reads every source once per sentence, so each set is thinned evenly.
-EVERY_NTH = {"summaries": (4, ENGLISH), "news_zh": (3, MULTILINGUAL)}
+EVERY_NTH = {"summaries": (7, ENGLISH), "news_zh": (3, MULTILINGUAL)}
 
 
 def with_article(record):
@@ -29,7 +29,7 @@ def with_article(record):
 
 
 def main(data):
-    rows = HeldOut(data).by_record("wikibio", with_article, [PLAIN_NLI])
+    rows = HeldOut(data).by_record("wikibio", with_article, [PLAIN_NLI], every_nth=2)
     print_detectors(
         "wikibio", summarise(rows, by_key(DETECTORS)).sentences.detectors, SENTENCE_METRICS
     )

@@ -28,15 +28,16 @@ class HeldOut:
             for fold in range(FOLDS)
         ]
 
-    def by_record(self, name, prepare=dict, others=(), **settings):
+    def by_record(self, name, prepare=dict, others=(), every_nth=1, **settings):
         """A set's labelled reports, cross-validated. `prepare` rewrites each record."""
         records = load(self._data, name)
         reports = {}
         for fold, weights in enumerate(self._by_fold):
             numbers = np.flatnonzero(self._fold_of[: len(records)] == fold)
+            numbers = numbers[numbers % every_nth == 0]
             chosen = [prepare(records[number]) for number in numbers]
             reports.update(zip(numbers, _check(chosen, weights, others, settings), strict=True))
-        return [reports[number] for number in range(len(records))]
+        return [reports[number] for number in sorted(reports)]
 
     def by_set(self, name):
         """The same, from weights fitted on the other sets alone."""

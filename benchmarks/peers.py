@@ -1,12 +1,13 @@
 """Time a peer on the records given on standard input. speed.py runs this in the peers' environment.
 
-python benchmarks/peers.py selfcheckgpt|uqlm CHECKPOINT
+python benchmarks/peers.py PEER CHECKPOINT
 """
 
 import json
 import sys
 import tempfile
 import time
+from functools import cache, partial
 
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -38,6 +39,30 @@ def selfcheckgpt(checkpoint, folder):
     ]
 
 
+def selfcheckgpt_ngram(*_):
+    import spacy
+    from selfcheckgpt.modeling_selfcheck import SelfCheckNgram
+
+    spacy.load = cache(spacy.load)  # It would load its pipeline again for every passage.
+    peer = SelfCheckNgram(n=1)
+    results = lambda r: peer.predict(r["sentences"], r["response"], r["samples"])["sent_level"]  # noqa: E731
+    return lambda records: [score for r in records for score in results(r)["max_neg_logprob"]]
+
+
+def selfcheckgpt_bertscore(*_, keep=lambda load: load):
+    """As released, it loads RoBERTa again for every sample."""
+    from selfcheckgpt.modeling_selfcheck import SelfCheckBERTScore
+
+    module = sys.modules["bert_score.score"]
+    for name in ("get_model", "get_tokenizer"):
+        load = getattr(module, name)
+        setattr(module, name, keep(lambda model, *a, load=load: load(f"FacebookAI/{model}", *a)))
+    peer = SelfCheckBERTScore()
+    return lambda records: [
+        score for r in records for score in peer.predict(r["sentences"], r["samples"]).tolist()
+    ]
+
+
 def uqlm(checkpoint, folder):
     from uqlm import SemanticEntropy
 
@@ -54,10 +79,19 @@ def uqlm(checkpoint, folder):
     return score
 
 
+PEERS = {
+    "selfcheckgpt": selfcheckgpt,
+    "selfcheckgpt n-gram": selfcheckgpt_ngram,
+    "selfcheckgpt BERTScore": selfcheckgpt_bertscore,
+    "selfcheckgpt BERTScore, kept loaded": partial(selfcheckgpt_bertscore, keep=cache),
+    "uqlm": uqlm,
+}
+
+
 def main(peer, checkpoint):
     warm_up, *records = json.load(sys.stdin)
     with tempfile.TemporaryDirectory() as folder:
-        score = {"selfcheckgpt": selfcheckgpt, "uqlm": uqlm}[peer](checkpoint, folder)
+        score = PEERS[peer](checkpoint, folder)
         score([warm_up])
         started = time.perf_counter()
         scores = score(records)

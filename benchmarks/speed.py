@@ -1,6 +1,6 @@
 """Speed beside the real peers: same checkpoint, same rows, same run, no loading and no cache.
 
-python -m benchmarks.speed DATA PEERS_PYTHON
+python -m benchmarks.speed DATA PEERS_PYTHON [RACE]...
 """
 
 import json
@@ -22,7 +22,7 @@ WARM_UP = {
     "prompt": "Who wrote it?",
     "response": "Ada wrote it.",
     "sentences": ["Ada wrote it."],
-    "samples": ["It was Charles.", "Ada did."],
+    "samples": ["It was Charles.", "Ada did it herself."],
 }
 
 
@@ -40,36 +40,62 @@ def run_ours(detector, records):
     return time.perf_counter() - started, reports
 
 
-def race(python, peer, records, units, unit, detectors):
-    theirs = run_peer(python, peer, records)
-    rows = [[peer, f"{theirs['seconds'] / units:.3f}", "", ""]]
+def race(python, peers, records, unit, detectors):
+    """Speed-ups are over the first peer. Returns its scores and the last detector's reports."""
+    units = sum(len(record.get("sentences", [record])) for record in records)
+    theirs = [run_peer(python, peer, records) for peer in peers]
+    timed = [(peer, run["seconds"], "") for peer, run in zip(peers, theirs, strict=True)]
     for detector in detectors:
         seconds, reports = run_ours(detector, records)
         tokens = sum(report.usage.nli_tokens for report in reports) / units
-        ratio = theirs["seconds"] / seconds
-        rows.append([f"`{detector}`", f"{seconds / units:.3f}", f"{ratio:.1f}×", f"{tokens:,.0f}"])
+        timed.append((f"`{detector}`", seconds, f"{tokens:,.0f}"))
+    rows = [[n, f"{s / units:.4f}", f"{timed[0][1] / s:.1f}×", tokens] for n, s, tokens in timed]
     print_table([f"{units} {unit}s", f"Seconds a {unit}", "Speed-up", f"NLI tokens a {unit}"], rows)
-    return theirs["scores"], reports
+    return theirs[0]["scores"], reports
 
 
-def main(data, python):
-    wikibio = load(data, "wikibio")
-    seconds, reports = run_ours("overlap", wikibio)
+def race_by_sentence(python, peers, passages, detectors):
+    theirs, reports = race(python, peers, passages, "sentence", detectors)
+    ours = [sentence.scores[detectors[-1]] for r in reports for sentence in r.sentences]
+    gaps = abs(np.subtract(ours, theirs))
+    print(
+        f"\n{detectors[-1]} differs by {np.median(gaps):.6f} at the median and {gaps.max():.6f} at "
+        f"most; the correlation is {np.corrcoef(ours, theirs)[0, 1]:.4f}."
+    )
+
+
+def overlap(data, _):
+    seconds, reports = run_ours("overlap", load(data, "wikibio"))
     print(f"overlap: {sum(len(r.sentences) for r in reports) / seconds:,.0f} sentences a second")
 
-    passages = wikibio[PASSAGES]
-    sentences = sum(len(passage["sentences"]) for passage in passages)
-    detectors = ["consensus", "selfcheck-nli"]
-    theirs, reports = race(python, "selfcheckgpt", passages, sentences, "sentence", detectors)
-    ours = [sentence.scores["selfcheck-nli"] for r in reports for sentence in r.sentences]
-    print(f"\nLargest difference in selfcheck-nli: {abs(np.subtract(ours, theirs)).max():.6f}")
 
+def nli(data, python):
+    passages = load(data, "wikibio")[PASSAGES]
+    race_by_sentence(python, ["selfcheckgpt"], passages, ["consensus", "selfcheck-nli"])
+
+
+def entropy(data, python):
     # A response that declines would cost dubito nothing, which would flatter it.
     everything = load(data, "short_gpt35")[QUESTIONS]
     _, reports = run_ours("selfcheck-ngram", everything)
     questions = [q for q, report in zip(everything, reports, strict=True) if report.status == "ok"]
-    detectors = ["consensus", "discrete-semantic-entropy"]
-    race(python, "uqlm", questions, len(questions), "question", detectors)
+    race(python, ["uqlm"], questions, "question", ["consensus", "discrete-semantic-entropy"])
+
+
+def ngram(data, python):
+    passages = load(data, "wikibio")[::6]
+    race_by_sentence(python, ["selfcheckgpt n-gram"], passages, ["selfcheck-ngram"])
+
+
+def bertscore(data, python):
+    peers = ["selfcheckgpt BERTScore", "selfcheckgpt BERTScore, kept loaded"]
+    race_by_sentence(python, peers, load(data, "wikibio")[::60], ["selfcheck-bertscore"])
+
+
+def main(data, python, *names):
+    races = {run.__name__: run for run in (overlap, nli, entropy, ngram, bertscore)}
+    for name in names or races:
+        races[name](data, python)
 
 
 if __name__ == "__main__":
