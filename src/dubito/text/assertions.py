@@ -12,34 +12,39 @@ _KNOWLEDGE = (
     r"|capability|record)"
 )
 _SOURCE = r"(?:context|passage|text|documents?|question|information|sources?)"
+_ENGLISH_PHRASES = [
+    rf"i{_ADVERB}\s+(?:do{_NOT}|dont){_ADVERB}\s+(?:know|recall|remember|understand)",
+    rf"i{_ADVERB}\s+(?:(?:do{_NOT}|dont)\s+(?:have|possess)|have\s+no|lack)\b"
+    rf".{{0,50}}?\b{_KNOWLEDGE}\b",
+    rf"i(?:'m|\s+am|\s+was)(?:\s+not{_ADVERB}\s+(?:sure|certain|aware|familiar|able)"
+    r"|\s+(?:unable|unsure|uncertain|unaware|unfamiliar))\b",
+    rf"i\s+(?:can{_NOT}|cant|could{_NOT}|won't|will not){_ADVERB}\s+(?:answer|provide"
+    r"|help|assist|say|tell|determine|find|give|confirm|verify|recall|remember|share"
+    r"|comply|identify|access|predict|browse|be\s+(?:sure|certain)|do\s+that)",
+    r"(?:not enough|insufficient|no (?:specific )?)\s*(?:information|context)\b",
+    rf"{_SOURCE}\b.{{0,20}}\bdo(?:es)?{_NOT}\s+(?:mention|say|specify|provide|contain)",
+    rf"not\s+(?:specified|provided|mentioned|given|stated|clear)\b.{{0,30}}\b{_SOURCE}",
+    r"(?:question|this|it)\s+(?:cannot|can't)\s+be\s+(?:\w+ly\s+)?(?:answered|determined)",
+    r"question\s+is\s+(?:too\s+)?(?:incomplete|unclear|ambiguous|vague)",
+    r"the\s+answer\b.{0,25}\bis\s+(?:not\s+(?:provided|known|available)|unknown)",
+    r"(?:impossible|not possible)\s+to\s+(?:answer|determine|say|provide)",
+]
+_WHOLE_REPLIES = [
+    r"(?:\w+\W+)?no (?:idea|clue)(?:\W+\w+)?\W*$",
+    r"(?:sorry\W+)?(?:unknown|unclear|n/a|not sure|idk|dunno"
+    r"|don't know|no answer|no comment|not (?:provided|available|known)|beats me)\W*$",
+]
+_OTHER_LANGUAGES = [
+    "(?:^|我|，)(?:也|并|还|真的)?(?:不知道|不清楚|不确定|不太确定|不太清楚|不了解)",
+    "(?:无法|不能)(?:回答|确定|提供)|没有(?:相关|足够的?|这方面的?)信息",
+    r"(?:^|\bя\s)не\s(?:знаю|уверена?|могу\s(?:ответить|сказать|помочь))|нет информации",
+    "모르겠|모릅니다|몰라요|알 수 없|답변할 수 없",
+    r"\bich weiß (?:es |das )?nicht|\bje ne sais pas|\bno lo sé|^no sé\b|\bnão sei\b",
+]
+# Each group has one test in front, since trying every pattern at every letter is slow.
 _REFUSAL = re.compile(
-    "|".join(
-        [
-            rf"\bi{_ADVERB}\s+(?:do{_NOT}|dont){_ADVERB}\s+(?:know|recall|remember|understand)",
-            rf"\bi{_ADVERB}\s+(?:(?:do{_NOT}|dont)\s+(?:have|possess)|have\s+no|lack)\b"
-            rf".{{0,50}}?\b{_KNOWLEDGE}\b",
-            rf"\bi(?:'m|\s+am|\s+was)(?:\s+not{_ADVERB}\s+(?:sure|certain|aware|familiar|able)"
-            r"|\s+(?:unable|unsure|uncertain|unaware|unfamiliar))\b",
-            rf"\bi\s+(?:can{_NOT}|cant|could{_NOT}|won't|will not){_ADVERB}\s+(?:answer|provide"
-            r"|help|assist|say|tell|determine|find|give|confirm|verify|recall|remember|share"
-            r"|comply|identify|access|predict|browse|be\s+(?:sure|certain)|do\s+that)",
-            r"\b(?:not enough|insufficient|no (?:specific )?)\s*(?:information|context)\b",
-            rf"\b{_SOURCE}\b.{{0,20}}\bdo(?:es)?{_NOT}\s+(?:mention|say|specify|provide|contain)",
-            rf"\bnot\s+(?:specified|provided|mentioned|given|stated|clear)\b.{{0,30}}\b{_SOURCE}",
-            r"\b(?:question|this|it)\s+(?:cannot|can't)\s+be\s+(?:\w+ly\s+)?(?:answered|determined)",
-            r"\bquestion\s+is\s+(?:too\s+)?(?:incomplete|unclear|ambiguous|vague)",
-            r"\bthe\s+answer\b.{0,25}\bis\s+(?:not\s+(?:provided|known|available)|unknown)",
-            r"\b(?:impossible|not possible)\s+to\s+(?:answer|determine|say|provide)",
-            r"^\W*(?:\w+\W+)?no (?:idea|clue)(?:\W+\w+)?\W*$",
-            r"^\W*(?:sorry\W+)?(?:unknown|unclear|n/a|not sure|idk|dunno"
-            r"|don't know|no answer|no comment|not (?:provided|available|known)|beats me)\W*$",
-            "(?:^|我|，)(?:也|并|还|真的)?(?:不知道|不清楚|不确定|不太确定|不太清楚|不了解)",
-            "(?:无法|不能)(?:回答|确定|提供)|没有(?:相关|足够的?|这方面的?)信息",
-            r"(?:^|\bя\s)не\s(?:знаю|уверена?|могу\s(?:ответить|сказать|помочь))|нет информации",
-            "모르겠|모릅니다|몰라요|알 수 없|답변할 수 없",
-            r"\bich weiß (?:es |das )?nicht|\bje ne sais pas|\bno lo sé|^no sé\b|\bnão sei\b",
-        ]
-    )
+    rf"\b(?=[a-z])(?:{'|'.join(_ENGLISH_PHRASES)})|^\W*(?:{'|'.join(_WHOLE_REPLIES)})"
+    rf"|(?:\b|(?=[^ -~]))(?:{'|'.join(_OTHER_LANGUAGES)})"
 )
 _TURN = re.compile(
     r"\b(?:but|however|though|although|maybe|perhaps|probably|i think|i believe|но|однако)\b"

@@ -1,6 +1,7 @@
 """Reduce words to terms that compare equal across case, accents, endings and number spelling."""
 
 import re
+import threading
 import unicodedata
 from functools import lru_cache
 from itertools import chain
@@ -48,6 +49,9 @@ _OPENERS = frozenset(
     most several all today currently later now additionally finally overall therefore thus born
     known based if once unfortunately initially originally eventually recently prior""".split()
 )
+
+_ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
+_stemming = threading.Lock()
 
 Kind = Literal["number", "name", "word"]
 
@@ -103,13 +107,13 @@ def _kind(token: str, term: str) -> Kind:
 @lru_cache(maxsize=1 << 17)
 def _term(token: str) -> str:
     """The empty string for a function word."""
-    word = _CLITIC.sub("", unicodedata.normalize("NFKC", token).casefold().replace("’", "'"))
+    word = unicodedata.normalize("NFKC", token).casefold().replace("’", "'")
+    word = _CLITIC.sub("", word) if "'" in word else word
     if word in _NEGATIONS or word.endswith("n't") or word.startswith(("않", "없", "아니")):
         return NEGATION
     if (word in _FUNCTION_WORDS and token != "A") or token in ("A ", "may"):
         return ""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
-    plain = unicodedata.normalize("NFC", plain)
+    plain = word if word.isascii() else _without_accents(word)
     if number := spell_number(word):
         return number
     plain = _SYNONYMS.get(plain, plain.replace(".", ""))
@@ -117,6 +121,10 @@ def _term(token: str) -> str:
         return plain
     if "가" <= plain[-1:] <= "힣":
         return _KOREAN_PARTICLE.sub("", plain)
-    # A stemmer keeps state, so threads cannot share one; the cache makes a new one rare.
-    stemmer = Stemmer.Stemmer("russian" if "а" <= plain[-1:] <= "я" else "english", 0)
-    return str(stemmer.stemWord(plain))
+    with _stemming:  # A stemmer keeps state.
+        return str((_RUSSIAN if "а" <= plain[-1:] <= "я" else _ENGLISH).stemWord(plain))
+
+
+def _without_accents(word: str) -> str:
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
+    return unicodedata.normalize("NFC", bare)

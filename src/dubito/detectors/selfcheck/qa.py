@@ -22,18 +22,12 @@ from dubito.text.terms import wording
 _LETTERS = ("A", "B", "C", "D")
 _DISTRACT = "Give four short answers that are plausible and wrong, on one line with | between them."
 _DISTRACT_EXAMPLES = [
-    (
-        {"Question": "Where was Mira Voss born?", "Right answer": "Delft"},
-        "Antwerp | Oslo | Utrecht | Bonn",
-    ),
-    (
-        {"Question": "When did the bridge open?", "Right answer": "1932"},
-        "1957 | 1890 | 1928 | 1904",
-    ),
-    (
-        {"Question": "What was his profession?", "Right answer": "painter"},
-        "surgeon | poet | sailor | judge",
-    ),
+    ({"Question": question, "Right answer": right}, " | ".join(wrong.split()))
+    for question, right, wrong in [
+        ("Where was Mira Voss born?", "Delft", "Antwerp Oslo Utrecht Bonn"),
+        ("When did the bridge open?", "1932", "1957 1890 1928 1904"),
+        ("What was his profession?", "painter", "surgeon poet sailor judge"),
+    ]
 ]
 _SOURCE = {"Source": "The steel bridge opened in June 1932."}
 _PICK = "Answer the question from the source. Reply with the letter of one option."
