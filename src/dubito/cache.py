@@ -69,11 +69,13 @@ class CachedModel:
             with self._guard(), self._database:
                 self._database.executemany("REPLACE INTO generations VALUES (?, ?, ?)", rows)
         all_changes = tuple(sorted(changes.union(fresh.changes)))
-        return Completion([found[seed] for seed in request.seeds], fresh.cost, all_changes)
+        generations = [found[seed] for seed in request.seeds]
+        states = fresh.states if missing[:1] == request.seeds[:1] else {}
+        return Completion(generations, fresh.cost, all_changes, states)
 
     def _keys(self, request: Request) -> dict[int, str]:
         # Each sample has its own seed, which keeps the samples of one prompt distinct.
-        settings = [self.name, self._origin, {**vars(request), "seeds": None}]
+        settings = [self.name, self._origin, {**vars(request), "seeds": None, "layers": None}]
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
         return {seed: f"{digest.hexdigest()}:{seed}" for seed in request.seeds}
 

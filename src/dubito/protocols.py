@@ -1,8 +1,8 @@
 """What dubito asks of its models. Implement these to bring your own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from dubito.generations import Generation, Token
 
 Messages = Sequence[Mapping[str, Any]]
+
+Position = Literal["answer", "prompt"]
+"""Whose last token a hidden state is read at."""
 
 ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
 """The columns of NLI logits, whatever order a checkpoint uses."""
@@ -27,6 +30,8 @@ class Request:
     logprobs: bool = False
     first_line: bool = False
     """Only the reply's first line will be read, so a model may stop there."""
+    layers: tuple[int, ...] = ()
+    """A local model keeps its hidden states at these, where 0 is the embeddings."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Completion:
     cost: Cost = Cost()
     changes: tuple[str, ...] = ()
     """Requested settings that the service did not use, such as `temperature`."""
+    states: Mapping[Position, NDArray[np.float32]] = field(default_factory=dict)
+    """Those of the first generation that were met on the way, with a row for each layer."""
 
 
 class LanguageModel(Protocol):
@@ -105,6 +112,14 @@ class Reader(Protocol):
     """A model whose inside can be seen."""
 
     def read(self, messages: Messages, text: str, *, attention: bool) -> Reading: ...
+
+
+class Identity(NamedTuple):
+    """Digests of a model's weights and chat template, and its number of hidden states a token."""
+
+    weights: str
+    template: str
+    layers: int
 
 
 class Mention(NamedTuple):

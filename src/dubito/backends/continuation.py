@@ -2,15 +2,18 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
 
-Ids = tuple[int, ...]
+from dubito.backends.shared_prefix import ATTENTION, Ids, Layers, Prefixes, common_length
+
+_COLUMNS_AT_ONCE = 256
 
 
 def can_mix_prompts(model: Any) -> bool:
-    """Whether padding between a shared prefix and the rest of a prompt changes nothing."""
+    """Whether padding before a prompt, or within it, changes nothing."""
     config = model.config.get_text_config()
     layers = set(getattr(config, "layer_types", None) or ["full_attention"])
     return model.config.is_encoder_decoder or (
@@ -18,6 +21,24 @@ def can_mix_prompts(model: Any) -> bool:
         and not getattr(config, "sliding_window", None)
         and "position_ids" in inspect.signature(model.forward).parameters
     )
+
+
+def share_prefixes(model: Any) -> Prefixes | None:
+    """Switch a model to attention over a shared prefix, if a trial shows the same logits."""
+    plain = not model.config.is_encoder_decoder and model.config._attn_implementation == "sdpa"
+    if not (plain and can_mix_prompts(model) and model.is_backend_compatible()):
+        return None
+    trial = [(11, 12, 13, 14, 15, 16), (11, 12, 13, 17)]
+    with torch.inference_mode():
+        expected = Continuation(model, trial).logits.float().softmax(-1)
+        model.set_attn_implementation(ATTENTION)
+        # An architecture with a cache or an attention of its own fails or differs here.
+        with suppress(AttributeError, IndexError, RuntimeError, TypeError):
+            found = Continuation(model, trial, Prefixes()).logits.float().softmax(-1)
+            if (found - expected).abs().sum() < max(1e-3, 16 * torch.finfo(model.dtype).eps):
+                return Prefixes()
+    model.set_attn_implementation("sdpa")
+    return None
 
 
 def batch_by_prefix(prompts: Iterable[Ids], token_budget: int) -> Iterator[list[Ids]]:
@@ -41,32 +62,37 @@ def batch_by_prefix(prompts: Iterable[Ids], token_budget: int) -> Iterator[list[
 
 def _shared_start(prompts: Sequence[Ids]) -> Ids:
     """It leaves each prompt a token of its own, whose logits begin the reply."""
-    first, last = min(prompts), max(prompts)
-    room = min(map(len, prompts)) - 1
-    return first[: next((at for at in range(room) if first[at] != last[at]), room)]
+    first = min(prompts)
+    return first[: min(common_length(first, max(prompts)), min(map(len, prompts)) - 1)]
 
 
 class Continuation:
-    """One row per prompt. What the prompts have in common at the start is read once."""
+    """One row per prompt. With `prefixes`, what they have in common at the start is read once."""
 
-    def __init__(self, model: Any, prompts: Sequence[Ids]) -> None:
+    def __init__(
+        self,
+        model: Any,
+        prompts: Sequence[Ids],
+        prefixes: Prefixes | None = None,
+        layers: Sequence[int] = (),
+    ) -> None:
         self._model = model
+        self._layers = layers
         self._cache: Any = None
         self._encoded: torch.Tensor | None = None
-        self._mask = self._tensor([()] * len(prompts))
+        self._prefix: Layers | None = None
+        self._prefix_length = 0
+        self.states = torch.empty(0)
+        """Of each row's last token, at `layers`: (rows, layers, width)."""
         if model.config.is_encoder_decoder:
             ids, self._mask = self._padded(prompts, left=False)
             self._encoded = model.get_encoder()(ids, attention_mask=self._mask).last_hidden_state
-            start = model.generation_config.decoder_start_token_id
-            self.logits = self.advance([(start,)] * len(prompts))[:, -1]
-            return
-        shared = _shared_start(prompts) if len(prompts) > 1 else ()
-        if shared:
-            self._mask = self._mask[:1]
-            self.advance([shared], logits_to_keep=1)
-            self.keep([0] * len(prompts))
-        rests = [prompt[len(shared) :] for prompt in prompts]
-        self.logits = self.advance(rests, logits_to_keep=1)[:, -1]
+            prompts = [(model.generation_config.decoder_start_token_id,)] * len(prompts)
+        else:
+            if prefixes is not None and (shared := _shared_start(prompts)):
+                self._share(shared, prefixes)
+            self._mask = self._tensor([()] * len(prompts))
+        self.logits = self._read([prompt[self._prefix_length :] for prompt in prompts])
         """Of each row's first reply token."""
 
     def advance(self, rows: Sequence[Ids], **options: Any) -> torch.Tensor:
@@ -77,12 +103,19 @@ class Continuation:
         else:
             self._mask = torch.cat([self._mask, mask], 1)
             options["input_ids"] = ids
-            if not self._mask.all():
-                options["position_ids"] = (self._mask.cumsum(1) - 1).clamp(0)[:, -ids.shape[1] :]
+            if self._prefix or not self._mask.all():
+                positions = (self._mask.cumsum(1) - 1).clamp(0) + self._prefix_length
+                options["position_ids"] = positions[:, -ids.shape[1] :]
+        if self._prefix:
+            options["shared_prefix"] = self._prefix
+        if self._layers:
+            options["output_hidden_states"] = True
         output = self._model(
             attention_mask=self._mask, cache=self._cache, use_cache=True, **options
         )
         self._cache = output.cache
+        if self._layers:
+            self.states = torch.stack([output.hidden_states[n][:, -1] for n in self._layers], 1)
         return output.logits
 
     def keep(self, rows: Sequence[int]) -> None:
@@ -92,6 +125,26 @@ class Continuation:
         self._mask = self._mask[index]
         if self._encoded is not None:
             self._encoded = self._encoded[index]
+
+    def _share(self, shared: Ids, prefixes: Prefixes) -> None:
+        self._prefix_length, self._prefix = prefixes.longest(shared)
+        if self._prefix_length < len(shared):
+            self._mask = self._tensor([()])
+            self._read([shared[self._prefix_length :]])
+            layers = [(layer.keys[0], layer.values[0]) for layer in self._cache.layers]
+            for number, (keys, values) in enumerate(self._prefix or ()):
+                own_keys, own_values = layers[number]
+                layers[number] = torch.cat([keys, own_keys], 1), torch.cat([values, own_values], 1)
+            prefixes.add(shared, layers)
+            self._cache, self._prefix, self._prefix_length = None, layers, len(shared)
+
+    def _read(self, rows: Sequence[Ids]) -> torch.Tensor:
+        """In pieces that end together, so that a long prompt's attention and states stay small."""
+        options = {"logits_to_keep": 1} if self._encoded is None else {}
+        for left in reversed(range(0, max(map(len, rows)), _COLUMNS_AT_ONCE)):
+            pieces = [row[: max(len(row) - left, 0)][-_COLUMNS_AT_ONCE:] for row in rows]
+            logits = self.advance(pieces, **options)
+        return logits[:, -1]
 
     def _padded(self, rows: Sequence[Ids], left: bool) -> tuple[torch.Tensor, torch.Tensor]:
         width = max(map(len, rows))

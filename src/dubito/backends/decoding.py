@@ -5,13 +5,14 @@ from one generator that all rows and threads share. This does none of those.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
-from dubito.backends.continuation import Continuation, Ids
+from dubito.backends.continuation import Continuation
 from dubito.backends.dialect import TOP_LOGPROBS
+from dubito.backends.shared_prefix import Ids, Prefixes
 
 # As in Farquhar et al. The far tail of a small model is noise, which would read as doubt.
 _PAPER_TOP_K_AND_P = 50, 0.9
@@ -32,36 +33,54 @@ class Draw:
     top_p: float | None
     limit: int
     first_line: bool
+    layers: tuple[int, ...]
 
     def __len__(self) -> int:
         return len(self.prompt) + min(self.limit, _USUAL_LINE if self.first_line else _USUAL_LENGTH)
 
 
+@dataclass
+class Row:
+    """What a draw gave. `steps` ends with the stop token, if it reached one."""
+
+    steps: list[Step] = field(default_factory=list)
+    states: list[torch.Tensor] = field(default_factory=list)
+    """At the draw's layers: before its first step, and before its last."""
+
+
 def decode(
-    model: Any, draws: Sequence[Draw], has_ended: Callable[[Draw, list[Step]], bool]
-) -> list[list[Step]]:
-    """The steps of each draw, with its stop token if it reached one."""
+    model: Any,
+    draws: Sequence[Draw],
+    has_ended: Callable[[Draw, list[Step]], bool],
+    prefixes: Prefixes | None,
+) -> list[Row]:
+    """One row per draw."""
     prompts = list(dict.fromkeys(draw.prompt for draw in draws))
-    continuation = Continuation(model, prompts)
+    layers = sorted({layer for draw in draws for layer in draw.layers})
+    continuation = Continuation(model, prompts, prefixes, layers)
     generators = [torch.Generator().manual_seed(draw.seed) for draw in draws]
-    steps: list[list[Step]] = [[] for _ in draws]
-    # Each draw still going, with its row in the continuation.
-    rows = {number: prompts.index(draw.prompt) for number, draw in enumerate(draws)}
+    rows = [Row() for _ in draws]
+    # Each draw still going, with its place in the continuation.
+    places = {number: prompts.index(draw.prompt) for number, draw in enumerate(draws)}
     logits = continuation.logits
     while True:
-        width, logits = len(logits), logits[list(rows.values())]
-        ids = [_pick(row, draws[n], generators[n]) for n, row in zip(rows, logits, strict=True)]
-        for number, token, fields in zip(rows, ids, describe(logits, ids), strict=True):
-            steps[number].append((token, fields))
-        going = [
-            n for n in rows if len(steps[n]) < draws[n].limit and not has_ended(draws[n], steps[n])
-        ]
+        width, logits = len(logits), logits[list(places.values())]
+        ids = [_pick(own, draws[n], generators[n]) for n, own in zip(places, logits, strict=True)]
+        going = []
+        for number, token, fields in zip(places, ids, describe(logits, ids), strict=True):
+            draw, row = draws[number], rows[number]
+            row.steps.append((token, fields))
+            if draw.layers:
+                state = continuation.states[places[number], list(map(layers.index, draw.layers))]
+                row.states = [(row.states or [state])[0], state]
+            if len(row.steps) < draw.limit and not has_ended(draw, row.steps):
+                going.append(number)
         if not going:
-            return steps
-        if (kept := [rows[number] for number in going]) != list(range(width)):
+            return rows
+        if (kept := [places[number] for number in going]) != list(range(width)):
             continuation.keep(kept)
-        rows = {number: row for row, number in enumerate(going)}
-        logits = continuation.advance([(steps[number][-1][0],) for number in going])[:, -1]
+        places = {number: place for place, number in enumerate(going)}
+        logits = continuation.advance([(rows[number].steps[-1][0],) for number in going])[:, -1]
 
 
 def describe(logits: torch.Tensor, ids: Sequence[int]) -> list[dict[str, Any]]:

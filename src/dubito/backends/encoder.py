@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel
 
-from dubito.backends.continuation import Ids
 from dubito.backends.hub import unloadable
+from dubito.backends.shared_prefix import Ids
 from dubito.backends.torch_runtime import from_pretrained, load_tokenizer, load_weights, pick_device
 from dubito.batching import Batcher
 

@@ -1,5 +1,6 @@
 """A transformers language model on this machine: it writes, reads given text, and chooses."""
 
+import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,14 +16,35 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from dubito.backends.attention import pooled_attention
 from dubito.backends.chat_template import encode_chat
-from dubito.backends.continuation import Continuation, Ids, batch_by_prefix, can_mix_prompts
-from dubito.backends.decoding import Draw, Step, decode, describe
+from dubito.backends.continuation import (
+    Continuation,
+    batch_by_prefix,
+    can_mix_prompts,
+    share_prefixes,
+)
+from dubito.backends.decoding import Draw, Row, Step, decode, describe
 from dubito.backends.hub import unloadable
-from dubito.backends.torch_runtime import from_pretrained, load_tokenizer, load_weights, pick_device
+from dubito.backends.shared_prefix import Ids
+from dubito.backends.torch_runtime import (
+    from_pretrained,
+    load_tokenizer,
+    load_weights,
+    pick_device,
+    speed_up_small_batches,
+)
 from dubito.batching import Batcher, fill_batches
-from dubito.errors import RecordError
+from dubito.errors import RecordError, SetupError
 from dubito.generations import Generation, Token
-from dubito.protocols import Candidate, Completion, Cost, Messages, Reading, Request
+from dubito.protocols import (
+    Candidate,
+    Completion,
+    Cost,
+    Identity,
+    Messages,
+    Position,
+    Reading,
+    Request,
+)
 
 DEFAULT_MAX_TOKENS = 512
 _LINE_TOKENS = 96
@@ -49,21 +71,30 @@ class LocalModel:
         self._seq2seq = config.is_encoder_decoder
         self._window = getattr(config.get_text_config(), "max_position_embeddings", None)
         self._mixes = can_mix_prompts(self._model)
+        speed_up_small_batches(self._model)
+        self._prefixes = share_prefixes(self._model)
         self._token_budget = 8192 if place.type == "cpu" else 16384
         self._running = threading.Lock()
         self._tokenizing = threading.Lock()  # A call can change the tokenizer's settings.
-        self._draw: Batcher[Draw, list[Step]] = Batcher(self._decode, 16 * self._token_budget)
+        self._draw: Batcher[Draw, Row] = Batcher(self._decode, 16 * self._token_budget)
 
     def generate(self, request: Request) -> Completion:
         """One generation per seed; a seed gives the same text alone or among others."""
         prompt = self._encode(request.messages)
         usual = _LINE_TOKENS if request.first_line else DEFAULT_MAX_TOKENS
         limit = min(request.max_tokens or usual, self._room(len(prompt) + 1) + 1)
-        settings = request.temperature, request.top_p, limit, request.first_line
+        settings = request.temperature, request.top_p, limit, request.first_line, request.layers
         draws = [Draw(prompt, seed, *settings) for seed in request.seeds]
         rows = self._draw(draws)
-        generations = list(map(self._spell, draws, rows))
-        return Completion(generations, Cost(1, len(prompt), sum(map(len, rows))))
+        generations = [self._spell(d, row.steps) for d, row in zip(draws, rows, strict=True)]
+        # An answer's last token has been read only if the model went on to say that it was done.
+        stopped = rows[0].steps[-1][0] in self._stop_ids
+        met: list[Position] = ["prompt", "answer"] if stopped else ["prompt"]
+        states = {
+            at: state.float().cpu().numpy() for at, state in zip(met, rows[0].states, strict=False)
+        }
+        cost = Cost(1, len(prompt), sum(len(row.steps) for row in rows))
+        return Completion(generations, cost, states=states)
 
     def score(self, messages: Messages, text: str) -> tuple[Sequence[Token], Cost]:
         """Token probabilities of `text` as the reply to `messages`, which may be empty."""
@@ -117,10 +148,37 @@ class LocalModel:
         budget = self._token_budget if self._mixes else 0
         for batch in batch_by_prefix(encoded, budget):
             with self._running, torch.inference_mode():
-                logits = Continuation(self._model, batch).logits.float()
+                logits = Continuation(self._model, batch, self._prefixes).logits.float()
                 chances.update(zip(batch, logits.softmax(-1)[:, firsts].tolist(), strict=True))
         cost = Cost(len(chances), sum(map(len, chances)))
         return np.array([chances[prompt] for prompt in encoded]), cost
+
+    def states(
+        self, messages: Messages, text: str, layers: Sequence[int]
+    ) -> tuple[NDArray[np.float32], Cost]:
+        """The hidden states at the last token of this reply, or of the prompt if it is empty."""
+        with self._tokenizing:
+            reply = self._tokenizer.encode(
+                text, add_special_tokens=False, split_special_tokens=True
+            )
+        ids = (*self._encode(messages), *reply)
+        self._room(len(ids))
+        with self._running, torch.inference_mode():
+            states = Continuation(self._model, [ids], self._prefixes, layers).states[0]
+        return states.float().cpu().numpy(), Cost(1, len(ids))
+
+    @cached_property
+    def identity(self) -> Identity:
+        """What a probe is bound to. It is the same under any name and on any device."""
+        if self._seq2seq:
+            raise SetupError(f"Probes need a causal model, and {self.name} is an encoder-decoder.")
+        corners = [weight.detach().flatten()[:256] for weight in self._model.parameters()]
+        weights = torch.cat(corners).bfloat16().float().cpu().numpy().tobytes()
+        template = str(self._tokenizer.chat_template).encode()
+        digests = (hashlib.sha256(part).hexdigest()[:16] for part in (weights, template))
+        return Identity(
+            next(digests), next(digests), self._model.config.get_text_config().num_hidden_layers + 1
+        )
 
     def _encode(self, messages: Messages) -> Ids:
         if messages:
@@ -147,19 +205,19 @@ class LocalModel:
         pieces = [self._pieces.get(token, "") for token in ids]
         return list(map(Candidate, ids, pieces, chances[ids].tolist()))
 
-    def _decode(self, draws: list[Draw]) -> list[list[Step]]:
+    def _decode(self, draws: list[Draw]) -> list[Row]:
         groups = defaultdict(list)
         for draw in draws:
             # A detector's prompts of one kind share their examples, which are then read once.
             kind = draw.prompt[:_KIND_TOKENS] if draw.first_line else ()
             groups[kind if self._mixes else draw.prompt].append(draw)
-        steps: dict[Draw, list[Step]] = {}
+        rows: dict[Draw, Row] = {}
         for group in groups.values():
             for batch in fill_batches(group, self._token_budget):
                 with self._running, torch.inference_mode():
-                    rows = decode(self._model, batch, self._has_ended)
-                steps.update(zip(batch, rows, strict=True))
-        return [steps[draw] for draw in draws]
+                    done = decode(self._model, batch, self._has_ended, self._prefixes)
+                rows.update(zip(batch, done, strict=True))
+        return [rows[draw] for draw in draws]
 
     def _has_ended(self, draw: Draw, steps: list[Step]) -> bool:
         if steps[-1][0] in self._stop_ids:

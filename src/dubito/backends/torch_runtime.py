@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from transformers import AutoTokenizer
 from transformers.utils import logging
 
 from dubito.errors import SetupError
+
+_FEW_ROWS = 64
 
 
 def pick_device(device: str | None) -> torch.device:
@@ -64,3 +67,17 @@ def from_pretrained(
         raise ValueError("some of its files are missing")
     finally:
         logging.set_tqdm_hook(previous_hook)
+
+
+def speed_up_small_batches(model: Any) -> None:
+    """Sampling multiplies few rows at a time, which oneDNN does up to twice as fast as MKL."""
+    if model.device.type == "cpu" and torch.backends.mkl.is_available():
+        for module in model.modules():
+            if type(module) is torch.nn.Linear:
+                module.forward = partial(_linear, module.weight, module.bias)  # type: ignore[method-assign]
+
+
+def _linear(weight: torch.Tensor, bias: torch.Tensor | None, rows: torch.Tensor) -> torch.Tensor:
+    if rows.numel() > _FEW_ROWS * weight.shape[1]:
+        return torch.nn.functional.linear(rows, weight, bias)
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
