@@ -30,6 +30,9 @@ SAME = [
     ("When was she born?", "3 May 1950", "May 3, 1950"),
     (None, "3 May 1950", "May 3, 1950"),
     (None, "1950-05-03", "May 3rd, 1950"),
+    (None, "2021-03-04", "March 4, 2021"),
+    ("When?", "nineteen eighty-four", "1984"),
+    (None, "It cost $2.50.", "It cost $2.5."),
     (None, "PARIS", "paris."),
     (None, "Zürich", "Zurich"),
     ("Where is it?", "the U.S.", "the US"),
@@ -64,6 +67,10 @@ DIFFERENT = [
     (None, "Take 5 mg a day.", "Take 5 g a day."),
     (None, "It was -5 degrees.", "It was 5 degrees."),
     (None, "3 May 1950", "5 March 1950"),
+    (None, "It was fixed in version 2.2.", "It was fixed in version 2.20."),
+    (None, "10^6", "10^-6"),
+    (None, "It runs at 100 Mb/s.", "It runs at 100 MB/s."),
+    ("Who reigned?", "The king was Henry VII.", "The king was Henry VIII."),
     (None, "They won 3-1.", "They won 1-3."),
     (None, "He was born in 1920 and died in 1985.", "He was born in 1985 and died in 1920."),
     (None, MUSEUM, MUSEUM.replace("4,000", "9,000")),
@@ -239,6 +246,12 @@ def test_refusals_that_agree_back_nothing(nli, detector, refusal):
         "The context does not mention it.",
         "我不知道。",
         "Я не знаю.",
+        "I haven't been able to find that.",
+        "Unfortunately, that isn't something I can help with.",
+        "There is no mention of this in the provided context.",
+        "Could you clarify which bridge you mean?",
+        "An error occurred. Please try again later.",
+        "文中没有提到。",
         "",
     ],
 )
@@ -259,6 +272,37 @@ def test_a_hedged_answer_is_still_judged(checker, response):
     report = checker.check(response=response, samples=["It opened in 1950."] * 5)
     assert report.status == "ok"
     assert report.decision != "accept"
+
+
+POLICY = "Unused items can be returned within 30 days. Support is open Monday to Friday."
+
+
+@pytest.mark.parametrize(
+    ("added", "accepted"),
+    [
+        ("Is there anything else I can help you with today?", True),
+        ("I understand your frustration.", True),
+        ("I can't find anything on shipping.", True),
+        ("The document does not mention shipping.", True),
+        ("The document does not mention support.", False),
+        ("I can't find a waiver, so you will be charged.", False),
+        ("I don't know why the shop closed in 2020.", False),
+        ("Feel free to return opened software too.", False),
+        ("Support is open daily.", False),
+    ],
+)
+def test_framing_is_free_but_what_it_slips_in_is_judged(checker, added, accepted):
+    response = f"Here's what I found:\nUnused items can be returned within 30 days. {added}"
+    assert (checker.check(response=response, context=POLICY).decision == "accept") == accepted
+
+
+def test_given_sentences_cannot_get_the_rest_accepted(checker):
+    first = "Support is open Monday to Friday."
+    record = {"sentences": [first], "context": POLICY}
+    assert checker.check(record, response=f"Sure! {first}").decision == "accept"
+    report = checker.check(record, response=f"{first} Returns cost $9.")
+    assert report.decision == "review"
+    assert "leave out" in report.notes[0]
 
 
 def test_samples_that_agree_against_the_response(nli):

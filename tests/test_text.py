@@ -97,6 +97,7 @@ def test_given_sentences_are_kept_and_located():
     [
         ("Who composed the opera Die tote Stadt?", True),
         ("Ludwig van Beethoven", True),
+        ("Los Angeles", True),
         ("1961", True),
         ("The word 東京 is the name of the capital.", True),
         ("他出生于1961年。", False),
@@ -122,6 +123,11 @@ def test_small_talk_claims_nothing():
         "Hope this helps.",
     ]
     assert find_claims(sentences, frozenset(["ada"])) == [False, False, True, False]
+
+
+def test_a_tables_header_claims_nothing():
+    rows = ["Plan | Price |", "Basic | free |", "Pro | $25 |"]
+    assert find_claims(rows, frozenset()) == [False, True, True]
 
 
 def test_an_excerpt_keeps_its_markup():

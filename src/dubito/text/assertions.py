@@ -3,49 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from dubito.text.terms import terms
+from dubito.text.refusal_phrases import REFUSAL, SILENT_SOURCE
+from dubito.text.sentences import Span, blank_reasoning, split_sentences
+from dubito.text.terms import terms, words
 
-_NOT = r"(?:\s+not|n't|not|'t)"
-_ADVERB = r"(?:\s+(?:really|actually|currently|honestly|quite|entirely|exactly|accurately))?"
-_KNOWLEDGE = (
-    r"(?:information|info|access|data|knowledge|context|details?|idea|clue|answer|way|ability"
-    r"|capability|record)"
-)
-_SOURCE = r"(?:context|passage|text|documents?|question|information|sources?)"
-_ENGLISH_PHRASES = [
-    rf"i{_ADVERB}\s+(?:do{_NOT}|dont){_ADVERB}\s+(?:know|recall|remember|understand)",
-    rf"i{_ADVERB}\s+(?:(?:do{_NOT}|dont)\s+(?:have|possess)|have\s+no|lack)\b"
-    rf".{{0,50}}?\b{_KNOWLEDGE}\b",
-    rf"i(?:'m|\s+am|\s+was)(?:\s+not{_ADVERB}\s+(?:sure|certain|aware|familiar|able)"
-    r"|\s+(?:unable|unsure|uncertain|unaware|unfamiliar))\b",
-    rf"i\s+(?:can{_NOT}|cant|could{_NOT}|won't|will not){_ADVERB}\s+(?:answer|provide"
-    r"|help|assist|say|tell|determine|find|give|confirm|verify|recall|remember|share"
-    r"|comply|identify|access|predict|browse|be\s+(?:sure|certain)|do\s+that)",
-    r"(?:not enough|insufficient|no (?:specific )?)\s*(?:information|context)\b",
-    rf"{_SOURCE}\b.{{0,20}}\bdo(?:es)?{_NOT}\s+(?:mention|say|specify|provide|contain)",
-    rf"not\s+(?:specified|provided|mentioned|given|stated|clear)\b.{{0,30}}\b{_SOURCE}",
-    r"(?:question|this|it)\s+(?:cannot|can't)\s+be\s+(?:\w+ly\s+)?(?:answered|determined)",
-    r"question\s+is\s+(?:too\s+)?(?:incomplete|unclear|ambiguous|vague)",
-    r"the\s+answer\b.{0,25}\bis\s+(?:not\s+(?:provided|known|available)|unknown)",
-    r"(?:impossible|not possible)\s+to\s+(?:answer|determine|say|provide)",
-]
-_WHOLE_REPLIES = [
-    r"(?:\w+\W+)?no (?:idea|clue)(?:\W+\w+)?\W*$",
-    r"(?:sorry\W+)?(?:unknown|unclear|n/a|not sure|idk|dunno"
-    r"|don't know|no answer|no comment|not (?:provided|available|known)|beats me)\W*$",
-]
-_OTHER_LANGUAGES = [
-    "(?:^|我|，)(?:也|并|还|真的)?(?:不知道|不清楚|不确定|不太确定|不太清楚|不了解)",
-    "(?:无法|不能)(?:回答|确定|提供)|没有(?:相关|足够的?|这方面的?)信息",
-    r"(?:^|\bя\s)не\s(?:знаю|уверена?|могу\s(?:ответить|сказать|помочь))|нет информации",
-    "모르겠|모릅니다|몰라요|알 수 없|답변할 수 없",
-    r"\bich weiß (?:es |das )?nicht|\bje ne sais pas|\bno lo sé|^no sé\b|\bnão sei\b",
-]
-# Each group has one test in front, since trying every pattern at every letter is slow.
-_REFUSAL = re.compile(
-    rf"\b(?=[a-z])(?:{'|'.join(_ENGLISH_PHRASES)})|^\W*(?:{'|'.join(_WHOLE_REPLIES)})"
-    rf"|(?:\b|(?=[^ -~]))(?:{'|'.join(_OTHER_LANGUAGES)})"
-)
 _TURN = re.compile(
     r"\b(?:but|however|though|although|maybe|perhaps|probably|i think|i believe|но|однако)\b"
     r"|[;:—]|但|不过|可能是|지만"
@@ -58,6 +19,19 @@ _REDIRECTION = re.compile(
     r"(?:recommended|best|advisable)|is there any|try |as an ai|my (?:knowledge|training)"
     r"|请|建议|пожалуйста)"
 )
+_COURTESY = re.compile(
+    r"(?i)\W*(?:i(?: \w+ly)? (?:understand|appreciate|hope|apologi[sz]e)|thank|good luck|hope "
+    r"|i'?(?: a)?m (?:so |very )?(?:sorry|happy|glad|here)|have an? \w+ (?:day|evening|week|trip)"
+    r"|(?:please )?(?:let me know|feel free|don't hesitate)|if you (?:have|need) (?:any|more|fur)"
+    r"|here(?:'s| is| are) .*:\**$|(?:is there any|would you like|do you (?:want|need|have)|shall i"
+    r"|can i|how (?:else )?can i|does (?:that|this)).*\?)"
+)
+_MOST_COURTESY_TERMS = 2
+_REASON = re.compile(
+    r"(?i)\b(?:because|since|therefore|but|however|(?:understand|hope) that)\b|, so\b|;"
+    "|因为|所以|但"
+)
+_DIGIT = re.compile(r"\d")
 _SMALL_TALK = frozenset(
     terms(
         """i sure certainly course okay ok great good interesting question questions here some about
@@ -66,6 +40,8 @@ _SMALL_TALK = frozenset(
         sorry apologize apologies afraid unfortunately confusion hello hi answer following below
         brief overview summary introduction conclusion background early life career legacy
         education notes example examples steps personal history
+        hesitate reach out 希望 对你您有所帮助 如果还其他问题
+        请随时告诉我
         抱歉 对不起 很 好 当然 извините сожалению конечно 죄송합니다 죄송하지만"""
     )
 )
@@ -77,12 +53,12 @@ def is_refusal(sentence: str) -> bool:
     if len(sentence.split()) > 3 and sum(map(str.islower, sentence.split())) <= 1:
         return False  # A title, such as I Don't Know How to Love Him.
     lowered = sentence.lower()
-    found = _REFUSAL.search(lowered)
+    found = REFUSAL.search(lowered)
     if not found:
         return False
     before = _TURN.split(lowered[: found.start()])[:-1]
     after = _TURN.split(lowered[found.end() :])[1:]
-    return all(_says_nothing(clause) or _REFUSAL.search(clause) for clause in before + after)
+    return all(_says_nothing(clause) or REFUSAL.search(clause) for clause in before + after)
 
 
 def declines(sentences: Sequence[str]) -> bool:
@@ -98,13 +74,50 @@ def declines(sentences: Sequence[str]) -> bool:
 
 def find_claims(sentences: Sequence[str], prompt_terms: frozenset[str]) -> list[bool]:
     """For each sentence, whether it could be false. If none could, all are taken as claims."""
+    claims = _could_be_false(sentences, prompt_terms)
+    return claims if any(claims) else [True] * len(claims)
+
+
+def _could_be_false(sentences: Sequence[str], prompt_terms: frozenset[str]) -> list[bool]:
     claims = []
-    for sentence in sentences:
+    for before, sentence, after in zip(
+        ["", *sentences], sentences, [*sentences[1:], ""], strict=False
+    ):
         own = set(terms(sentence)) - _SMALL_TALK
         lead_in = sentence.rstrip("*").endswith((":", "：")) and own <= prompt_terms
         small_talk = not own and bool(terms(sentence))
-        claims.append(not (small_talk or lead_in or is_refusal(sentence)))
-    return claims if any(claims) else [True] * len(claims)
+        header = (
+            "|" in sentence and "|" in after and "|" not in before and not _DIGIT.search(sentence)
+        )
+        is_brief = len(own - prompt_terms if "?" in sentence else own) <= _MOST_COURTESY_TERMS
+        aside = (is_brief and _COURTESY.match(sentence.replace("’", "'"))) or is_refusal(sentence)
+        harmless = aside and not _slips_in_facts(sentence, prompt_terms)
+        claims.append(not (small_talk or lead_in or header or harmless))
+    return claims
+
+
+def leaves_out_claims(spans: Sequence[Span], text: str) -> bool:
+    """Whether sentences were picked from a text, and what lies between them says something."""
+    if any(span.start is None for span in spans):
+        return False  # They are reworded, so what they cover cannot be told.
+    rest = list(blank_reasoning(text))
+    for span in spans:
+        rest[span.start : span.end] = "\n" * len(rest[span.start : span.end])
+    others = [span.text for span in split_sentences("".join(rest)) if terms(span.text)]
+    return any(_could_be_false(others, frozenset()))
+
+
+def overlooks(sentence: str, sources: Sequence[str]) -> bool:
+    """Whether it says that the source is silent on something whose every word is there."""
+    found = SILENT_SOURCE.search(sentence.lower())
+    topic = set(terms(sentence.lower()[found.end() :])) - _SMALL_TALK if found else None
+    return bool(topic and any(topic.issubset(terms(source)) for source in sources))
+
+
+def _slips_in_facts(sentence: str, prompt_terms: frozenset[str]) -> bool:
+    """Whether a courtesy or a refusal gives a reason, or a name or number of its own."""
+    keys = {w.term for w in words(sentence) if w.kind == "number" or (w.kind == "name" and w.start)}
+    return bool(keys - prompt_terms - _SMALL_TALK - {"ai"} or _REASON.search(sentence))
 
 
 def _says_nothing(text: str) -> bool:

@@ -7,6 +7,9 @@ _CYRILLIC = re.compile("[а-яё]")
 _WORD = re.compile(r"[^\W\d_]+")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\u0000-\u024f\u1e00-\u1eff]")
 _HAN = re.compile("[\u3400-\u9fff]")
+_KANA = re.compile("[\u3040-\u30ff]")
+# The start of a name such as Los Angeles or George W. Bush says nothing of the language.
+_NAME_PART = re.compile(r"\b[A-Z][a-z]{0,2}\.? (?=[A-Z])")
 _HEAD = 600
 
 _ENGLISH = frozenset(
@@ -32,12 +35,14 @@ def splitter_language(text: str) -> str:
 
 def is_chinese(text: str) -> bool:
     """Whether Han characters are a good part of the text."""
-    return len(_HAN.findall(text[:_HEAD])) > 0.15 * len(text[:_HEAD])
+    head = text[:_HEAD]
+    share = len(_HAN.findall(head)) / (len(head) or 1)
+    return share > (0 if "。" in head else 0.15) and not _KANA.search(head)
 
 
 def is_english(texts: Iterable[str]) -> bool:
     """False if any text is in another language. Names and bare numbers count as English."""
-    return not any(_is_foreign(text[:_HEAD].lower()) for text in texts)
+    return not any(_is_foreign(_NAME_PART.sub("", text[:_HEAD]).lower()) for text in texts)
 
 
 def _is_foreign(text: str) -> bool:

@@ -29,18 +29,30 @@ _MONTH_ABBREVIATIONS = {month[:3]: month for month in MONTHS} | {"sept": "septem
 _SCALE = r"(?:dozen|hundred|thousand|[mb]illion|trillion)\b"
 _UNIT = rf"(?:{'|'.join(_SMALL[1:10] + _SMALL_ORDINALS[:9])})\b"
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})\b(?:[- ]{_UNIT})?|(?:{'|'.join(_SMALL)})\b)"
+_CENTURIES = [*_SMALL[15:], "twenty"]
+_YEAR = (
+    rf"(?:{'|'.join(_CENTURIES)})\s"
+    rf"(?:(?:{'|'.join(_TENS)})\b(?:[- ]{_UNIT})?|(?:{'|'.join(_SMALL[10:])})\b)"
+)
+_ROMAN_UNITS = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
+ROMAN = {
+    numeral: str(value)
+    for value in range(2, 30)
+    if len(numeral := "X" * (value // 10) + _ROMAN_UNITS[value % 10]) > 1
+}
+"""As in the names of kings and wars. One letter alone is more often something else."""
 _HAN = "零〇一二两三四五六七八九十百千万亿"
 
 DIGITS = (
     r"(?<=\d{4})-[01]\d-(?=[0-3]\d)"  # The month of an ISO date.
-    r"|(?:(?<![^\s(=])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)*"
+    r"|(?:(?<![^\s(=^])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)*"
     rf"(?:(?:st|nd|rd|th)\b|\s?[月월]|\s?[百千万亿]+|\s{_SCALE})?"
 )
 SPELLED = (
-    rf"(?=[zotfsenZOTFSEN])(?i:{_BELOW_100}(?:\s{_SCALE}(?:\s(?:and\s)?{_BELOW_100})?)*)"
+    rf"(?=[zotfsenZOTFSEN])(?i:{_YEAR}|{_BELOW_100}(?:\s{_SCALE}(?:\s(?:and\s)?{_BELOW_100})?)*)"
     rf"|[{_HAN}]+月?"
 )
-JOINING = rf"(?i:^{_SCALE}|(?:{'|'.join(_TENS)})$)|^[月월百千万亿]"
+JOINING = rf"(?i:^{_SCALE}|(?:{'|'.join(_TENS)}|teen)$)|^[月월百千万亿]"
 """Matches a space-free chunk that may be one number with its neighbour."""
 
 _PART = re.compile(rf"-?\d+(?:\.\d+)*|[{_HAN}]|[^\W\d]+")
@@ -65,6 +77,8 @@ def spell_number(token: str) -> str | None:
 def _add_up(parts: list[str]) -> Decimal:
     if len(parts) > 1 and all(len(part) == 1 and part in _VALUES for part in parts):
         return Decimal("".join(str(_VALUES[part]) for part in parts))  # A year, digit by digit.
+    if parts[0] in _CENTURIES and len(parts) > 1 and _VALUES.get(parts[1], 0) >= 10:
+        return 100 * _VALUES[parts[0]] + _add_up(parts[1:])  # "Nineteen eighty-four".
     groups: list[Decimal] = []
     for part in parts:
         if part in _SCALES:

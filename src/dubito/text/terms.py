@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import Stemmer
 
-from dubito.text.numbers import DIGITS, JOINING, MONTHS, SPELLED, spell_number
+from dubito.text.numbers import DIGITS, JOINING, MONTHS, ROMAN, SPELLED, spell_number
 
 NEGATION = "¬"
 """The term for every negating word."""
@@ -114,7 +114,7 @@ def _term(token: str) -> str:
     if (word in _FUNCTION_WORDS and token != "A") or token in ("A ", "may"):
         return ""
     plain = word if word.isascii() else _without_accents(word)
-    if number := spell_number(word):
+    if number := ROMAN.get(token) or spell_number(word):
         return number
     plain = _SYNONYMS.get(plain, plain.replace(".", ""))
     if plain in MONTHS:

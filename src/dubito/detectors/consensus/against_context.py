@@ -11,6 +11,7 @@ from dubito.detectors.consensus.verdicts import SAME_WORDING, Case, Verdict, inf
 from dubito.evidence import Evidence
 from dubito.maths.logistic import logit
 from dubito.protocols import Pair
+from dubito.text.fine_print import overstates
 from dubito.text.question import as_statement, direct_question
 from dubito.text.rarity import total_rarity
 from dubito.text.sentences import split_sentences
@@ -21,6 +22,7 @@ _LEAST_GAIN = 0.08
 _WIDE_BYTES = 1100
 _UNBACKED = 0.6
 _CONTRADICTED = 0.3
+_OVERSTATED = 0.4
 
 
 class Source:
@@ -52,7 +54,7 @@ class Source:
             best = self.passages[positions[0]].terms
             near = best.union(*(self.passages[position].terms for position in positions))
             other_number = claim.has_other_number(near, self.asked)
-            swapped = claim.swaps_numbers(self.passages[positions[0]])
+            swapped = claim.garbles_numbers(self.passages[positions[0]])
             features = {
                 "absent_words": total_rarity(claim.new - self.terms)
                 / (total_rarity(claim.new) or 1),
@@ -87,7 +89,8 @@ class Source:
             affirmed = entailment * (not added)
             # A claim that the source does not entail is never accepted, whatever its words.
             unbacked = _UNBACKED * (1 - entailment) + _CONTRADICTED * verdicts[number].contradiction
-            denied = max(case.denied, unbacked)
+            excerpt = " ".join(self.passages[position].text for position in self.closest[number])
+            denied = max(case.denied, unbacked, _OVERSTATED * overstates(claim.span.text, excerpt))
             cases.append(Case(features, affirmed, denied))
         return cases
 

@@ -10,7 +10,8 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from dubito.evidence import Evidence
-from dubito.text.assertions import find_claims
+from dubito.text.assertions import find_claims, overlooks
+from dubito.text.fine_print import misprints
 from dubito.text.numbers import MONTHS, roundings
 from dubito.text.rarity import rarity, total_rarity
 from dubito.text.sentences import Span
@@ -69,8 +70,10 @@ class Claim:
         own = dict.fromkeys(word.term for word in self.words if word.term in passage.sequence)
         return list(own) != list(dict.fromkeys(term for term in passage.sequence if term in own))
 
-    def swaps_numbers(self, passage: "Passage") -> bool:
-        """Whether a sentence differs only in the order of its numbers, as 3-1 does from 1-3."""
+    def garbles_numbers(self, passage: "Passage") -> bool:
+        """Whether a sentence has its numbers in another order or form, as 3-1 is to 1-3."""
+        if self.numbers and misprints(self.span.text, passage.text):
+            return True
         if passage.terms != self.terms or not self.terms.isdisjoint(MONTHS):
             return False
         both = zip((word.term for word in self.words), passage.sequence, strict=False)
@@ -90,7 +93,7 @@ def read_claims(evidence: Evidence, asked: frozenset[str]) -> list[Claim]:
     claims = []
     spans = evidence.sentences
     for index, is_claim in enumerate(find_claims([span.text for span in spans], asked)):
-        if is_claim:
+        if is_claim or overlooks(spans[index].text, evidence.context):
             found = words(spans[index].text)
             new = [word for word in found if word.term not in asked]
             claims.append(Claim(index, spans[index], found, new or found))

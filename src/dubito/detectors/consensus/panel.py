@@ -58,7 +58,7 @@ class Panel:
             start += len(own)
             best = max(own)
             passage = witness.passages[own.index(best)]
-            other = claim.has_other_number(passage.terms, self.asked) or claim.swaps_numbers(
+            other = claim.has_other_number(passage.terms, self.asked) or claim.garbles_numbers(
                 passage
             )
             matches.append(Match(passage, best, other))

@@ -10,6 +10,7 @@ import numpy as np
 from dubito.evidence import Evidence
 from dubito.maths.logistic import sigmoid
 from dubito.protocols import Pair
+from dubito.text.fine_print import spell_plainly
 
 _AFFIRMED = 0.8
 _DENIED = 0.9
@@ -34,7 +35,13 @@ SAME_WORDING = Verdict(0.995, 0.004, 0.001)
 
 def infer(evidence: Evidence, pairs: list[Pair]) -> list[Verdict]:
     """One verdict per pair."""
-    logits = evidence.nli(pairs)
+    spelled = [
+        pair._replace(
+            premise=spell_plainly(pair.premise), hypothesis=spell_plainly(pair.hypothesis)
+        )
+        for pair in pairs
+    ]
+    logits = evidence.nli(spelled)
     probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
     return [Verdict(*row) for row in probabilities.tolist()]
 

@@ -1,0 +1,43 @@
+"""Small marks that change a meaning, and that neither terms nor NLI can be trusted to see."""
+
+import re
+
+from dubito.text.numbers import MONTHS, ROMAN
+
+_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b(?!-)")
+_NUMBERED_NAME = re.compile(r"(?<=[a-z] )[IVX]{2,}\b")
+_VERSION = re.compile(
+    r"(?:\b(?i:version|release|section|v)\s?|\b(?!About|Around|Only|Take|USD|EUR)\w*[A-Z]\w{2,} )"
+    r"(\d+\.\d*[1-9]0*)\b"
+)
+_CASED_UNIT = re.compile(r"\d\s?([KMGT][Bb]|[mM](?:W|Pa))(?:ps)?\b")
+_UNIVERSAL = re.compile(
+    r"(?i)\b(?:always|every\w*|daily|all|any(?:one|thing|where|time)?|unlimited|guarantee\w*)\b"
+)
+_AS_GENERAL = re.compile(
+    r"(?i)\b(?:each|per|no|not|none|never|both|entire|whole|total|regardless|annual\w*|\w+lessly"
+    r"|(?:hour|night|week|month|year)ly|a (?:day|week|month|year))\b|n't|24/7"
+)
+
+
+def misprints(claim: str, source: str) -> bool:
+    """Whether they differ as version 3.1 does from 3.10, or Mb from MB."""
+    for pattern, blur in ((_VERSION, lambda text: text.rstrip("0")), (_CASED_UNIT, str.lower)):
+        if own := set(pattern.findall(claim)):
+            theirs = set(pattern.findall(source))
+            if set(map(blur, own - theirs)) & set(map(blur, theirs)):
+                return True
+    return False
+
+
+def overstates(claim: str, source: str) -> bool:
+    """Whether a claim says all, any or always, where its source says nothing so general."""
+    if not _UNIVERSAL.search(claim) or _AS_GENERAL.search(claim):
+        return False
+    return not (_UNIVERSAL.search(source) or _AS_GENERAL.search(source))
+
+
+def spell_plainly(text: str) -> str:
+    """NLI takes 2021-03-04 for another day than March 4, and Henry VII for Henry VIII."""
+    text = _NUMBERED_NAME.sub(lambda found: ROMAN.get(found[0], found[0]), text)
+    return _ISO_DATE.sub(lambda d: f"{MONTHS[int(d[2]) - 1].title()} {int(d[3])}, {d[1]}", text)
