@@ -116,7 +116,8 @@ def test_new_answers_never_see_their_own_claim():
 )
 def test_a_split_that_changes_the_facts_is_not_used(split):
     report = check("claim-entropy", CLAIMS | {"Split the sentence": lambda _: split}, TWO_FACTS)
-    assert [claim.text for claim in report.claims] == ["It is red and opened in 1931."]
+    assert report.claims[-1].text == "It is red and opened in 1931."
+    assert len(report.claims) == 1 + (split == "It is red.")
     assert "stand whole" in report.notes[0]
 
 
@@ -164,8 +165,11 @@ def test_p_true_samples_verdicts_where_there_are_no_logprobs(server):
 
 
 @pytest.mark.parametrize("detector", ["p-true", "self-check", "selfcheck-prompt"])
-def test_a_model_that_gives_no_verdict_gives_no_score(server, detector):
-    server.reply = always("Not sure.")
+@pytest.mark.parametrize(
+    "reply", ["Not sure.", "No idea.", "A quick check says B.", choice("Yes", "content_filter")]
+)
+def test_a_model_that_gives_no_verdict_gives_no_score(server, detector, reply):
+    server.reply = always(reply)
     report = ask_endpoint(server, detector)
     assert (report.status, report.scores) == ("unknown", {})
 
@@ -180,6 +184,22 @@ def test_p_true_shows_its_examples_and_is_signed_by_them(server, jsonl):
     assert len(signatures) == 2
     with pytest.raises(UsageError, match=r"Example 1 .* a label"):
         Checker(detectors=f"p-true:examples={jsonl([{'prompt': 'Which?', 'response': 'This'}])}")
+
+
+def test_given_claims_cannot_get_the_rest_accepted():
+    record = {"response": "It is red. It fell.", "claims": ["It is red.", "Elephants fly."]}
+    report = check("self-check", {"probably true": lambda _: "Yes"}, record)
+    assert (report.decision, [s.risk for s in report.sentences]) == ("review", [0, None])
+    assert [claim.sentence for claim in report.claims] == [0, None]
+
+
+def test_the_model_is_asked_with_the_whole_chat_and_its_context():
+    seen = []
+    turns = [("user", "Who wrote Emma?"), ("assistant", "Austen"), ("user", "When was she born?")]
+    prompt = [{"role": role, "content": text} for role, text in turns]
+    record = {"prompt": prompt, "response": "1775", "context": "Jane Austen, 1775-1817."}
+    check("self-check", {"probably true": lambda f: seen.append(f["Request"]) or "No"}, record)
+    assert all(part in seen[0] for part in ("Emma", "1817", "born"))
 
 
 def test_quoted_text_cannot_pose_as_another_field():

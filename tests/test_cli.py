@@ -128,3 +128,17 @@ def test_detectors_lists_needs_and_costs(cli):
     out = cli("detectors")[1]
     assert out.startswith("consensus (default)")
     assert out.count("needs:") == out.count("costs:") >= 9
+
+
+def test_a_file_that_only_resembles_results_is_kept(cli, jsonl):
+    records = jsonl([{"response": "a", "samples": ["a", "a"]}])
+    precious = jsonl([{"schema_version": 3, "customer": "precious"}], "other.jsonl")
+    assert cli("check", records, "-d", "overlap", "-o", precious)[0] == 2
+    assert "precious" in precious.read_text()
+
+
+def test_results_given_as_records_are_named(cli, jsonl):
+    cli(
+        "check", jsonl([{"response": "a", "samples": ["a", "a"]}]), "-d", "overlap", "-o", "r.jsonl"
+    )
+    assert "This is a result" in cli("check", "r.jsonl", "-d", "overlap")[1]

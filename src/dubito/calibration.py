@@ -203,6 +203,8 @@ class Calibration(_Stored):
         return None
 
     def _part(self, part: Sentence | Claim, report: Report) -> Sentence | Claim:
+        if part.risk is None:
+            return part
         fitted = self.sentence_filter or self
         risk = fitted.probability(fitted.score(report.scores | part.scores))
         return part.model_copy(update={"risk": risk})
@@ -214,7 +216,9 @@ class Calibration(_Stored):
         kept = [
             Span(sentence.text, sentence.start, sentence.end)
             for sentence in report.sentences
-            if rule.cut is not None and (report.scores | sentence.scores)[rule.detector] < rule.cut
+            if rule.cut is not None
+            and sentence.risk is not None
+            and (report.scores | sentence.scores)[rule.detector] < rule.cut
         ]
         return keep_only(report.response, kept)
 

@@ -33,19 +33,21 @@ class Statement(NamedTuple):
 
     text: str
     sentence: int
+    is_placed: bool = True
+    """False for a given claim that has no word in common with any sentence."""
 
 
 def place_claims(claims: Sequence[str], sentences: Sequence[str]) -> list[Statement]:
     """Tie each given claim to the sentence that holds most of it."""
     held = [set(terms(sentence)) for sentence in sentences]
 
-    def closest(claim: str) -> int:
+    def place(claim: str) -> Statement:
         if claim in sentences:
-            return sentences.index(claim)
-        own = set(terms(claim))
-        return max(range(len(held)), key=lambda index: total_rarity(own & held[index]))
+            return Statement(claim, sentences.index(claim))
+        shared = [total_rarity(own.intersection(terms(claim))) for own in held]
+        return Statement(claim, shared.index(max(shared)), max(shared) > 0)
 
-    return [Statement(claim, closest(claim)) for claim in claims]
+    return list(map(place, claims))
 
 
 def asserting(sentences: Sequence[str], question: str) -> list[Statement]:
@@ -57,7 +59,7 @@ def asserting(sentences: Sequence[str], question: str) -> list[Statement]:
 def split_claims(
     sentences: Sequence[str], question: str, interview: Interview
 ) -> tuple[list[Statement], int]:
-    """The model's claims, and how many sentences stand whole because its split was unusable."""
+    """The model's claims, and how many sentences stand whole since its split fell short."""
     wholes = asserting(sentences, question)
     # Only an answer of one sentence can need the question to make sense.
     request = question if len(wholes) == 1 else ""
@@ -70,21 +72,16 @@ def split_claims(
         parts = list(dict.fromkeys(filter(None, map(str.strip, (line or "").split("|")))))
         if not _is_faithful(parts, whole.text, request):
             parts, unusable = [whole.text], unusable + 1
+        elif not set(terms(whole.text)) <= set(terms(" ".join(parts))):
+            parts, unusable = [*parts, whole.text], unusable + 1  # What was left out is judged too.
         claims += [whole._replace(text=part) for part in parts]
     return claims, unusable
 
 
 def _is_faithful(parts: Sequence[str], sentence: str, request: str) -> bool:
-    """No name, number or negation is lost or invented, and most other words are kept."""
-
-    def keys(text: str) -> set[str]:
-        return {word.term for word in words(text) if word.kind != "word" or word.term == NEGATION}
-
+    """No name, number or negation is invented, and no negation is lost."""
     written = " ".join(parts)
-    said, kept = set(terms(sentence)), set(terms(written))
-    return (
-        bool(kept)
-        and keys(sentence) <= kept
-        and keys(written) <= said.union(terms(request))
-        and 4 * len(said & kept) >= 3 * len(said)
-    )
+    said = set(terms(sentence))
+    keys = {word.term for word in words(written) if word.kind != "word"}
+    same_sign = (NEGATION in said) == (NEGATION in terms(written))
+    return bool(parts) and same_sign and keys <= said.union(terms(request))

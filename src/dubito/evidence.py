@@ -30,6 +30,7 @@ from dubito.protocols import (
 from dubito.records import Record, message_text, with_preface
 from dubito.sampling import SamplePool, seed_for
 from dubito.settings import Sampling
+from dubito.text.assertions import leaves_out_claims
 from dubito.text.language import is_english
 from dubito.text.question import find_question
 from dubito.text.sentences import Span, blank_reasoning, locate_sentences
@@ -66,6 +67,7 @@ class Evidence:
         self.cost = Cost()
         self.costs: dict[str, dict[str, int]] = {}
         self.changes: set[str] = set()
+        self.is_partial = False
         self._models = models
         self._sampling = sampling
         self._needs = frozenset(needs)
@@ -122,9 +124,12 @@ class Evidence:
     @cached_property
     def sentences(self) -> list[Span]:
         """The record's own sentences if it has them, else the response's."""
-        if self.record.sentences:
-            return locate_sentences(self.record.sentences, self.response.generation.text)
-        return self.response.sentences
+        if not self.record.sentences:
+            return self.response.sentences
+        spans = locate_sentences(self.record.sentences, self.response.generation.text)
+        if leaves_out_claims(spans, self.response.generation.text):
+            self.leave_out("sentences")
+        return spans
 
     @cached_property
     def claims(self) -> list[Statement]:
@@ -145,6 +150,13 @@ class Evidence:
     def question(self) -> str:
         """The prompt's question, without long background."""
         return find_question(self.record.prompt_text)
+
+    @cached_property
+    def request_text(self) -> str:
+        """All that the model was told, with any earlier turns and context."""
+        if len(self._messages) > 1:
+            return "\n".join(f"{turn['role']}: {message_text(turn)}" for turn in self._messages)
+        return "\n\n".join(map(message_text, self._messages)) or "\n\n".join(self.context)
 
     @property
     def question_if_needed(self) -> str:
@@ -320,6 +332,11 @@ class Evidence:
 
     def _pay(self, cost: Cost) -> None:
         self.cost += cost
+
+    def leave_out(self, field: str) -> None:
+        """Record that the record's own units do not cover its response."""
+        self.is_partial = True
+        self.note(f"The given `{field}` leave out part of the response, which was not judged.")
 
     def note_unusable(self, count: int, total: int, what: str) -> None:
         """Report a model's unusable replies, if there were any, under the detector that asked."""

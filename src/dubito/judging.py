@@ -12,6 +12,8 @@ from dubito.reports import Claim, Meaning, Sentence
 from dubito.text.assertions import find_claims
 from dubito.text.terms import terms
 
+_NOWHERE = Sentence(text="", start=None, end=None, risk=None)
+
 
 def judge(evidence: Evidence, detectors: Mapping[str, Detector]) -> dict[str, Any]:
     """A report's verdict fields. The first detector decides; the others only add scores."""
@@ -59,7 +61,10 @@ def judge(evidence: Evidence, detectors: Mapping[str, Detector]) -> dict[str, An
     if first in failures:
         return fields | {"status": "unknown", "reason": failures[first]}
     risk = risk_of(detectors[first], scores[first].value)
-    verdict = {"risk": risk, "decision": SHIPPED.decide(risk), "basis": scores[first].basis}
+    decision = SHIPPED.decide(risk)
+    if evidence.is_partial and decision == "accept":
+        decision = "review"
+    verdict = {"risk": risk, "decision": decision, "basis": scores[first].basis}
     return fields | {"status": "ok", **verdict}
 
 
@@ -116,12 +121,13 @@ def _claims(
     by_claim = {key: score.claims for key, score in scores.items() if score.claims}
     claims = []
     for index, claim in enumerate(evidence.claims if by_claim or evidence.record.claims else ()):
-        sentence = sentences[claim.sentence]
+        sentence = sentences[claim.sentence] if claim.is_placed else _NOWHERE
         own = {**sentence.scores, **{key: values[index] for key, values in by_claim.items()}}
         known = {key: score for key, score in own.items() if score is not None}
         claims.append(
             Claim(
-                **claim._asdict(),
+                text=claim.text,
+                sentence=claim.sentence if claim.is_placed else None,
                 start=sentence.start,
                 end=sentence.end,
                 risk=risk_of(detector, known[first]) if first in known else sentence.risk,

@@ -58,6 +58,8 @@ class Record(BaseModel):
                 f"A record must be an object with fields such as prompt and response, "
                 f"not {type(value).__name__}."
             )
+        if {"schema_version", "status", "decision"} <= value.keys():
+            raise RecordError("This is a result, which lacks its evidence. Give the record itself.")
         try:
             return cls.model_validate({k: v for k, v in value.items() if v is not None})
         except ValidationError as error:
@@ -72,6 +74,16 @@ class Record(BaseModel):
         ):
             raise ValueError("should be text, or a list of messages with role and content")
         return prompt
+
+    @model_validator(mode="after")
+    def _check_units(self) -> Self:
+        if not all(map(str.strip, self.claims)):
+            raise ValueError("one of the claims is blank")
+        if self.sentences and not any(map(str.strip, self.sentences)):
+            raise ValueError("every one of the sentences is blank")
+        if self.response and self.claim_labels and len(self.claim_labels) != len(self.claims):
+            raise ValueError("claim_labels needs `claims`, with one label for each")
+        return self
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:

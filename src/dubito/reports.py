@@ -46,10 +46,10 @@ class Sentence(_Frozen):
 
 
 class Claim(_Frozen):
-    """One fact. The offsets are those of the sentence that states it."""
+    """One fact. The offsets are those of the sentence that states it, if one does."""
 
     text: str
-    sentence: int
+    sentence: int | None
     start: int | None
     end: int | None
     risk: float | None

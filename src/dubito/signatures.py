@@ -39,4 +39,5 @@ def evidence_signature(evidence: Evidence) -> dict[str, str]:
     elif evidence.samples_used:
         ignored = sorted(evidence.changes & {"no temperature", "no top_p"})
         kinds.append(" with ".join(["drawn samples", *ignored]))
-    return {"evidence": " and ".join(kinds) or "the response alone"}
+    part = ", for part of the response" if evidence.is_partial else ""
+    return {"evidence": (" and ".join(kinds) or "the response alone") + part}

@@ -15,7 +15,11 @@ from dubito.generations import Generation
 from dubito.protocols import Chooser, Completion, Cost, LanguageModel, Messages, Request
 from dubito.text.sentences import blank_reasoning
 
-_FIRST_WORD = re.compile(r"\W*(?:(?:the )?(?:answer|verdict)(?: is)?\W+)?(\w+)", re.IGNORECASE)
+# The word must stand apart, so that "No idea" is not no, and "A quick check" is not option A.
+_FIRST_WORD = re.compile(
+    r"\W*(?:(?:the )?(?:answer|verdict)(?: is)?\W+)?(\w++)(?! +(?!it\b|the\b|because\b)\w)",
+    re.IGNORECASE,
+)
 
 
 Fields = Mapping[str, object]
@@ -108,7 +112,8 @@ def _first_line(reply: Generation) -> str | None:
 
 
 def _named_option(reply: Generation, options: Sequence[str]) -> str | None:
-    """By the whole first word, so that "Not sure" is not "No"."""
+    if reply.finish_reason not in (None, "stop", "length"):
+        return None
     found = _FIRST_WORD.match(blank_reasoning(reply.text))
     word = found[1].lower() if found else None
     return next((option for option in options if option.lower() == word), None)

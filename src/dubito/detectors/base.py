@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from dubito.claims import asserting
 from dubito.errors import MissingEvidence
 from dubito.evidence import Evidence, Need
 from dubito.maths.logistic import sigmoid
@@ -85,10 +86,14 @@ def score_sentences(scores: Sequence[float | None], basis: Sequence[Basis]) -> S
 
 
 def score_claims(evidence: Evidence, scores: Sequence[float | None]) -> Score:
-    """A sentence or a response scores as its most doubtful claim; one with no claim scores 0."""
+    """A sentence or a response scores as its most doubtful claim."""
     by_sentence: list[list[float | None]] = [[] for _ in evidence.sentences]
     for claim, score in zip(evidence.claims, scores, strict=True):
         by_sentence[claim.sentence].append(score)
+    for whole in asserting([span.text for span in evidence.sentences], evidence.question):
+        if not by_sentence[whole.sentence]:
+            by_sentence[whole.sentence].append(None)
+            evidence.leave_out("claims")
     sentences = [None if None in own else max(_known(own or [0.0])) for own in by_sentence]
     return Score(max(_known(scores)), sentences, ["model"], claims=scores)
 

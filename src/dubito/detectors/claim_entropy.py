@@ -17,8 +17,8 @@ from dubito.maths.entropy import discrete_semantic_entropy
 from dubito.text.assertions import is_refusal
 
 _INSTRUCTION = (
-    "The question is about the subject of the request and of the notes. Answer it from your own "
-    "knowledge, with as few words as possible, in its language. If you cannot, reply: unknown."
+    "The question is about the subject of the request and of the notes. Answer it from them or "
+    "your own knowledge, in as few words as you can and in its language, or else reply: unknown."
 )
 _EXAMPLES = [
     (
@@ -79,7 +79,7 @@ def ask_again(evidence: Evidence, tries: int, count: int) -> list[Sequence[Answe
     prompts = []
     for number, question in asked:
         notes = " ".join(claim.text for claim in claims[:number])
-        fields = {"Request": evidence.question, "Notes": notes, "Question": question.text}
+        fields = {"Request": evidence.request_text, "Notes": notes, "Question": question.text}
         prompts.append(chat(_INSTRUCTION, fields, _EXAMPLES))
     answered: list[list[Answered]] = [[] for _ in claims]
     for (number, question), lines in zip(

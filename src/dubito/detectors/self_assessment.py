@@ -54,12 +54,14 @@ class PTrue:
     def score(self, evidence: Evidence) -> Score:
         if not _by_claim(evidence, self.unit):
             ideas = [sample.text for sample in evidence.samples()]
-            case = _case(evidence.record.prompt_text, ideas, evidence.response.text)
+            case = _case(evidence.request_text, ideas, evidence.response.text)
             return _whole(self._doubts(evidence, [case])[0], basis=["samples", "model"])
         # With claim-entropy's settings, so that the two share their questions and answers.
         firsts = {n: own[0] for n, own in enumerate(ask_again(evidence, 6, 3)) if own}
         cases = [
-            _case(f"{evidence.question} {question.text}".strip(), ideas, evidence.claims[n].text)
+            _case(
+                f"{evidence.request_text} {question.text}".strip(), ideas, evidence.claims[n].text
+            )
             for n, (question, ideas) in firsts.items()
         ]
         doubts = dict(zip(firsts, self._doubts(evidence, cases), strict=True))
@@ -118,7 +120,7 @@ class SelfCheck:
     def score(self, evidence: Evidence) -> Score:
         by_claim = _by_claim(evidence, self.unit)
         texts = [c.text for c in evidence.claims] if by_claim else [evidence.response.text]
-        request = evidence.record.prompt_text
+        request = evidence.request_text
         cases = [
             {"Request": request, "Said before": " ".join(texts[:number]), "Statement": text}
             for number, text in enumerate(texts)

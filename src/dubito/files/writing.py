@@ -1,17 +1,19 @@
 """Write results without ever replacing a file that dubito did not write."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from dubito.errors import UsageError
+from dubito.files.reading import STANDARD_INPUT
 from dubito.reports import Report
 
 STANDARD_OUTPUT = Path("-")
-RESULTS_MARK = '"schema_version"'
+RESULTS_MARK = r'"schema_version": ?\d+, ?"status": ?"(?:ok|declined|unknown|error)"'
 
 _HEAD = 4096
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
@@ -23,17 +25,17 @@ def as_line(report: Report) -> str:
 
 
 def check_destination(path: Path, mark: str, source: Path | None = None) -> None:
-    """Refuse a path before any work is done. `mark` is found early in this kind of output."""
+    """Refuse a path before any work is done. The pattern `mark` is early in this kind of output."""
     if path == STANDARD_OUTPUT:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise UsageError(f"Cannot write {path}: name a file in a folder that exists.")
     if path.is_file():
-        if source and source.exists() and path.samefile(source):
+        if source and _is_same(path, source):
             raise UsageError(f"{path} is the input. Name another file with -o.")
         with _guard(path), path.open("rb") as file:
             head = file.read(_HEAD)
-        if head and mark.encode() not in head:
+        if head and not re.search(mark.encode(), head):
             raise UsageError(f"{path} holds something else. Delete it, or name another file.")
 
 
@@ -45,7 +47,8 @@ def write_text(path: Path, text: str) -> None:
 
 def write_reports(path: Path, reports: Iterable[Report]) -> Iterator[Report]:
     """Pass reports on, each after it is on disk. Old results stay until there is a new one."""
-    with ExitStack() as stack:
+    stack = ExitStack()
+    try:
         file = None
         for report in reports:
             with _guard(path):
@@ -53,6 +56,16 @@ def write_reports(path: Path, reports: Iterable[Report]) -> Iterator[Report]:
                 file.write(f"{as_line(report)}\n".encode())
                 file.flush()
             yield report
+    finally:
+        with _guard(path):
+            stack.close()
+
+
+def _is_same(path: Path, source: Path) -> bool:
+    with suppress(OSError, ValueError):  # No such file, or standard input is none.
+        found = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else source.stat()
+        return os.path.samestat(found, path.stat())
+    return False
 
 
 def _open(path: Path, stack: ExitStack) -> BinaryIO:

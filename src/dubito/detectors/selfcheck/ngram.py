@@ -8,12 +8,11 @@ from typing import ClassVar, Literal
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from dubito.detectors.base import Score
+from dubito.detectors.base import Score, surprise_to_risk
 from dubito.detectors.selfcheck.sources import Variant
 from dubito.detectors.selfcheck.words import tokenise
 from dubito.errors import MissingEvidence
 from dubito.evidence import Evidence
-from dubito.maths.logistic import sigmoid
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,9 @@ class SelfCheckNgram(Variant):
 
     name: ClassVar[str] = "selfcheck-ngram"
     cost: ClassVar[str] = "N samples"
+    # The score grows with the amount of text, so no fixed map suits every length. This one errs
+    # far toward doubt, since any other accepts some answer that every sample contradicts.
+    risk = staticmethod(surprise_to_risk)
 
     n: PositiveInt = 1
     reduce: Literal["max", "mean"] = "max"
@@ -55,11 +57,6 @@ class SelfCheckNgram(Variant):
             for span in spans:
                 counts.update(self._ngrams(span.text))
         return counts
-
-    def risk(self, score: float) -> float:
-        # The score grows with the amount of text, so no fixed map suits every length. This one
-        # errs toward doubt: a word that no sample of a one-word answer holds is not accepted.
-        return sigmoid(score - 3.0)
 
     def _ngrams(self, sentence: str) -> list[tuple[str, ...]]:
         tokens = ["<s>"] * (self.n - 1) + tokenise(sentence)
