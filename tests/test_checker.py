@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -122,3 +123,16 @@ def test_importing_and_help_load_nothing_heavy():
         "import sys, dubito.cli; print(*{'numpy', 'pydantic', 'openai', 'torch'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_missing_answers_are_generated_side_by_side():
+    both_asked = threading.Barrier(2, timeout=10)
+
+    class Waiting(ScriptedModel):
+        def generate(self, request):
+            both_asked.wait()
+            return super().generate(request)
+
+    checker = Checker(Waiting([], answer="Paris"), detectors="overlap:against=context")
+    reports = checker.check_many([{"prompt": "Where?", "context": "Paris"}] * 2)
+    assert [report.status for report in reports] == ["ok", "ok"]

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 
 from dubito.generations import Generation
+from dubito.lazy import lazy
 from dubito.text.assertions import declines
 from dubito.text.sentences import Span, blank_reasoning, split_sentences
 
@@ -16,12 +16,12 @@ class Answer:
         self.generation = generation
         self.text = blank_reasoning(generation.text).strip()
 
-    @cached_property
+    @lazy
     def sentences(self) -> list[Span]:
         """Offsets index `generation.text`."""
         return split_sentences(self.generation.text)
 
-    @cached_property
+    @lazy
     def declines(self) -> bool:
         """Whether it says that it will not or cannot answer."""
         refused = self.generation.finish_reason == "refusal"

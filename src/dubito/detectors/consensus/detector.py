@@ -15,8 +15,9 @@ from dubito.detectors.consensus.reading import read_panel
 from dubito.detectors.consensus.verdicts import Case
 from dubito.detectors.consensus.weights import load_weights
 from dubito.errors import MissingEvidence, UsageError
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.maths.logistic import logit, sigmoid
+from dubito.needs import Need
 from dubito.reports import Basis
 from dubito.text.terms import terms
 

@@ -5,11 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 from dubito.evidence import Evidence
+from dubito.lazy import lazy
 from dubito.text.assertions import find_claims, overlooks
 from dubito.text.fine_print import misprints
 from dubito.text.numbers import MONTHS, roundings
@@ -31,26 +31,26 @@ class Claim:
     new_words: list[Word]
     """Those that the question does not hold, since echoing it is no sign of knowledge."""
 
-    @cached_property
+    @lazy
     def terms(self) -> frozenset[str]:
         return frozenset(word.term for word in self.words)
 
-    @cached_property
+    @lazy
     def new(self) -> frozenset[str]:
         return frozenset(word.term for word in self.new_words)
 
-    @cached_property
+    @lazy
     def numbers(self) -> frozenset[str]:
         return frozenset(word.term for word in self.new_words if word.kind == "number")
 
-    @cached_property
+    @lazy
     def keys(self) -> frozenset[str]:
         """Names and numbers, which is where invention shows."""
         if self.span.text.islower():  # With no capitals to go by, a rare word stands for a name.
             return frozenset(term for term in self.new if rarity(term) == 1 and term != NEGATION)
         return frozenset(word.term for word in self.new_words if word.kind != "word")
 
-    @cached_property
+    @lazy
     def pairs(self) -> list[tuple[str, str]]:
         """Neighbouring terms, of which at least one is new."""
         pairs = pairwise(word.term for word in self.words)
