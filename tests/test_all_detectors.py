@@ -10,6 +10,7 @@ from dubito.backends.hub import model_file
 from dubito.detectors.registry import registered
 from dubito.errors import SetupError
 
+TRAINED = ["entropy-probe", "accuracy-probe", "embedding-regression", "cascade"]
 ENCODER = "FacebookAI/roberta-base"
 SETTINGS = {
     "selfcheck-bertscore": f":model={ENCODER}",
@@ -22,7 +23,7 @@ def test_all_run_in_one_check_and_pay_once(cli, jsonl, small_llm, nli):
         "prompt": "Where was Mozart born? Be brief.",
         "response": "Mozart was born in Salzburg.",
     }
-    names = ["consensus", *sorted(registered().keys() - {"consensus"})]
+    names = ["consensus", *sorted(registered().keys() - {"consensus", *TRAINED})]
     flags = [part for name in names for part in ("-d", name + SETTINGS.get(name, ""))]
     model = "HuggingFaceTB/SmolLM2-360M-Instruct"
     status, output, errors = cli(

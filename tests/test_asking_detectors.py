@@ -198,7 +198,7 @@ def test_the_model_is_asked_with_the_whole_chat_and_its_context():
     turns = [("user", "Who wrote Emma?"), ("assistant", "Austen"), ("user", "When was she born?")]
     prompt = [{"role": role, "content": text} for role, text in turns]
     record = {"prompt": prompt, "response": "1775", "context": "Jane Austen, 1775-1817."}
-    check("self-check", {"probably true": lambda f: seen.append(f["Request"]) or "No"}, record)
+    check("self-check", {"probably true": lambda f: seen.append(str(f)) or "No"}, record)
     assert all(part in seen[0] for part in ("Emma", "1817", "born"))
 
 

@@ -27,7 +27,11 @@ def examples(page):
             yield from (command[1:] for command in commands if command[:1] == ["dubito"])
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+# Probes need a model's real answers, so test_probes.py runs that page.
+RUN_HERE = [page for page in PAGES if any(examples(page)) and page.name != "probes.md"]
+
+
+@pytest.mark.parametrize("page", RUN_HERE, ids=lambda page: page.name)
 def test_examples_run(page, cli, server, jsonl, tmp_path, monkeypatch, nli):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

@@ -8,7 +8,9 @@ from conftest import SMALL_LLM
 
 from dubito import Checker
 from dubito.backends.chat_template import encode_chat
+from dubito.backends.continuation import Continuation
 from dubito.backends.models import Models
+from dubito.backends.shared_prefix import Prefixes
 from dubito.errors import SetupError
 from dubito.protocols import Request
 
@@ -48,6 +50,36 @@ def test_a_seed_draws_the_same_alone_or_among_others(model):
     together = [sample.text for sample in draw(model, range(6), temperature=1.5)]
     assert len(set(together)) > 3
     assert draw(model, [4], temperature=1.5)[0].text == together[4]
+
+
+def test_prompts_that_share_a_batch_or_a_prefix_keep_their_logits(small_llm):
+    start = tuple(range(100, 400))
+    prompts = [(*start, 7), (*start, *range(500, 800)), (*start[:290], 9, 9)]
+    with torch.inference_mode():
+        alone = [small_llm._model(torch.tensor([p])).logits[0, -1] for p in prompts]
+        prefixes = Prefixes()
+        Continuation(small_llm._model, [start[:50]], prefixes)
+        for known in (None, prefixes, prefixes):
+            together = Continuation(small_llm._model, prompts, known).logits
+            assert torch.allclose(together, torch.stack(alone), atol=1e-3)
+    assert small_llm._prefixes is not None
+
+
+def test_states_kept_while_writing_are_those_of_a_plain_pass(small_llm):
+    messages = [{"role": "user", "content": "What is the capital of France? Be brief."}]
+    request = Request(messages=messages, seeds=(0,), temperature=0, layers=(0, 7, 30))
+    written = small_llm.generate(request)
+    text = written.generations[0].text
+    prompt = encode_chat(small_llm._tokenizer, messages)
+    ids = torch.tensor([prompt + small_llm._tokenizer.encode(text, add_special_tokens=False)])
+    with torch.inference_mode():
+        plain = small_llm._model(ids, output_hidden_states=True).hidden_states
+    for position, index, reply in [("prompt", len(prompt) - 1, ""), ("answer", -1, text)]:
+        expected = torch.stack([plain[layer][0, index] for layer in request.layers]).numpy()
+        assert written.states[position] == pytest.approx(expected, abs=1e-2)
+        assert small_llm.states(messages, reply, request.layers)[0] == pytest.approx(
+            expected, abs=1e-2
+        )
 
 
 def test_first_tokens_are_drawn_as_often_as_their_probabilities_say(small_llm):

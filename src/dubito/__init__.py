@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dubito.generations import Generation
     from dubito.records import Record
     from dubito.reports import Report
+    from dubito.training.train import train_probe
 
 __all__ = [
     "Calibration",
@@ -28,6 +29,7 @@ __all__ = [
     "calibrate",
     "check",
     "evaluate",
+    "train_probe",
 ]
 
 # Imported on first use, so that `import dubito` and `dubito --help` load nothing heavy.
@@ -42,6 +44,7 @@ _HOMES = {
     "Score": "detectors.base",
     "calibrate": "calibrating.sources",
     "evaluate": "evaluation.evaluate",
+    "train_probe": "training.train",
 }
 
 

@@ -14,6 +14,7 @@ from dubito.backends.models import DEFAULT_LOCAL_MODEL, Models
 from dubito.cache import default_cache_path
 from dubito.calibration import Calibration
 from dubito.detectors.base import Detector
+from dubito.detectors.probes import EntropyProbe
 from dubito.detectors.registry import by_key
 from dubito.errors import DubitoError, UsageError
 from dubito.evidence import Evidence
@@ -43,6 +44,7 @@ class Checker:
         calibration: From `dubito calibrate`; it replaces the shipped risks and thresholds.
         nli_model: A checkpoint, `llm` to let `model` judge, or `llm:NAME`.
         proxy_model: A local model that scores text which came without logprobs.
+        probe: A folder from `dubito probe`, for the detectors that read hidden states.
         samples: Exact for the papers' detectors, a cap for `consensus`. By default every
             supplied sample is used, and up to 10 are drawn.
         temperature: Of the samples. The main answer is always greedy.
@@ -65,6 +67,7 @@ class Checker:
         api_key: str | None = None,
         nli_model: str | NliModel | None = None,
         proxy_model: str | TextScorer | None = None,
+        probe: str | Path | None = None,
         device: str | None = None,
         samples: int | None = None,
         temperature: float = 1.0,
@@ -81,7 +84,10 @@ class Checker:
         if detectors is None:
             detectors = calibration.detectors if calibration else "consensus"
         self.calibration = calibration
-        self.detectors = by_key([detectors] if isinstance(detectors, str) else detectors)
+        self.detectors = by_key(
+            [detectors] if isinstance(detectors, str) else detectors,
+            None if probe is None else str(probe),
+        )
         self.sampling = Sampling(
             samples=samples,
             temperature=temperature,
@@ -111,7 +117,7 @@ class Checker:
         A bad record or a failed call gives a report that is not accepted. Only a fault of the
         set-up, such as a wrong key, raises.
         """
-        return self._report(_merge(record, fields))
+        return self.examine(_merge(record, fields))[0]
 
     async def acheck(self, record: RecordLike | None = None, /, **fields: Any) -> Report:
         """`check` on a worker thread, for use inside a running event loop."""
@@ -126,7 +132,7 @@ class Checker:
         """
         if not self.models.llm_name and isinstance(prompt, str):
             prompt = [_BE_BRIEF, {"role": "user", "content": prompt}]
-        return self._asker._report({**fields, "prompt": prompt}, with_meanings=True)
+        return self._asker.examine({**fields, "prompt": prompt}, as_answer=True)[0]
 
     def route(
         self,
@@ -153,17 +159,25 @@ class Checker:
 
     def check_many(self, records: Iterable[RecordLike | DubitoError]) -> Iterator[Report]:
         """Stream one report per record, in order. Records with no id are numbered from 1."""
-        pending: deque[Future[Report]] = deque()
+        pending: deque[Future[tuple[Report, Evidence | None]]] = deque()
         try:
             for position, record in enumerate(records, 1):
-                pending.append(self._pool.submit(self._report, record, position))
+                pending.append(self._pool.submit(self.examine, record, position))
                 while pending and (pending[0].done() or len(pending) > 4 * self._workers):
-                    yield pending.popleft().result()
+                    yield pending.popleft().result()[0]
             while pending:
-                yield pending.popleft().result()
+                yield pending.popleft().result()[0]
         finally:
             for future in pending:
                 future.cancel()
+
+    def with_detectors(self, detectors: Sequence[str | Detector]) -> "Checker":
+        """The same models and settings, with other detectors and no calibration."""
+        other = copy.copy(self)
+        other.detectors, other.calibration = by_key(detectors), None
+        other.__dict__.pop("_asker", None)
+        other._sign()
+        return other
 
     @cached_property
     def _asker(self) -> "Checker":
@@ -178,25 +192,35 @@ class Checker:
         self.signature = settings_signature(self.detectors, self.models, self.sampling)
         if self.calibration:
             self.calibration.require(self.signature)
+        probes = [d for d in self.detectors.values() if isinstance(d, EntropyProbe)]
+        self._layers = {layer for detector in probes for layer in detector.head.layers}
+        for detector in probes:
+            model = self.models.local_llm()
+            detector.trained.require(model.name, model.identity)
 
-    def _report(
+    def examine(
         self,
         value: RecordLike | DubitoError,
         position: int | None = None,
-        with_meanings: bool = False,
-    ) -> Report:
+        *,
+        as_answer: bool = False,
+        layers: Iterable[int] = (),
+    ) -> tuple[Report, Evidence | None]:
+        """A record's report, and the evidence behind it unless the record was malformed.
+
+        `as_answer` is for a person to read: there is always a response, with its rival meanings.
+        Hidden states at `layers` are kept while the response is written.
+        """
         started = time.perf_counter()
         fields: dict[str, Any] = {"id": _id_of(value, position), "signature": self.signature}
         evidence = None
         try:
-            if isinstance(value, DubitoError):
-                raise value
             record = Record.parse(value)
             fields |= _carried(record)
             needs = {need for detector in self.detectors.values() for need in detector.needs}
-            evidence = Evidence(record, self.models, self.sampling, needs)
-            fields |= judge(evidence, self.detectors)
-            if with_meanings and fields["status"] == "ok" and "samples" in fields["basis"]:
+            evidence = Evidence(record, self.models, self.sampling, needs, {*self._layers, *layers})
+            fields |= judge(evidence, self.detectors, as_answer)
+            if as_answer and fields["status"] == "ok" and "samples" in fields["basis"]:
                 fields["meanings"] = fields["meanings"] or competing_meanings(evidence)
         except UsageError:
             raise
@@ -215,7 +239,7 @@ class Checker:
                 ),
             }
         report = Report(**fields)
-        return self.calibration.apply(report) if self.calibration else report
+        return self.calibration.apply(report) if self.calibration else report, evidence
 
 
 def _merge(record: RecordLike | None, fields: dict[str, Any]) -> RecordLike:

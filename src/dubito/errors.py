@@ -16,6 +16,10 @@ class SetupError(UsageError):
     """A model cannot be used at all: not installed, not found, a wrong key or an empty quota."""
 
 
+class TooFewRows(UsageError):
+    """There is too little to fit anything on."""
+
+
 class RecordError(DubitoError, ValueError):
     """One record is malformed or too large. Its result has status `error`."""
 

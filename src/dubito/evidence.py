@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,19 +13,22 @@ from dubito.claims import Statement, place_claims, split_claims
 from dubito.errors import BackendError, MissingEvidence, RecordError
 from dubito.generations import Generation, Token
 from dubito.interview import Interview
+from dubito.lazy import lazy
 from dubito.maths.entropy import cluster
+from dubito.needs import LOGPROBS, NO_LOGPROBS, Need, find_lack
+from dubito.prompts import Prompt, with_preface
 from dubito.protocols import (
     CONTRADICTION,
     ENTAILMENT,
     Completion,
     Cost,
-    Messages,
     Pair,
     Parse,
+    Position,
     Reading,
     Request,
 )
-from dubito.records import Record, message_text, with_preface
+from dubito.records import Record
 from dubito.sampling import SamplePool, seed_for
 from dubito.settings import Sampling
 from dubito.text.assertions import leaves_out_claims
@@ -35,33 +36,22 @@ from dubito.text.language import is_english
 from dubito.text.question import find_question
 from dubito.text.sentences import Span, blank_reasoning, locate_sentences
 
-Need = Literal[
-    "samples",
-    "context",
-    "samples or context",
-    "logprobs",
-    "sample logprobs",
-    "nli",
-    "model",
-    "proxy",
-]
-LOGPROBS: frozenset[Need] = frozenset({"logprobs", "sample logprobs"})
-
-_NO_LOGPROBS = (
-    "no token logprobs that spell its text. Supply them, use an endpoint that returns them, or "
-    "name a local --proxy-model"
-)
-
 
 class Evidence:
     """Detectors that ask for the same thing pay for it once. One thread uses it at a time."""
 
     def __init__(
-        self, record: Record, models: Models, sampling: Sampling, needs: Collection[Need] = ()
+        self,
+        record: Record,
+        models: Models,
+        sampling: Sampling,
+        needs: Collection[Need] = (),
+        layers: Collection[int] = (),
     ) -> None:
-        """`needs` are those of all the detectors, so that one call can serve them all."""
+        """`needs` and `layers` are those of all the detectors, so that one call serves all."""
         self.record = record
         self.context = [text for text in record.context if blank_reasoning(text).strip()]
+        self.prompt = Prompt(record.messages, self.context)
         self.can_sample = bool(models.llm_name and record.messages)
         self.has_response = record.response is not None or bool(record.sentences)
         self.cost = Cost()
@@ -78,32 +68,15 @@ class Evidence:
         self._parses: dict[str | None, list[Parse]] = {}
         self._vectors: dict[tuple[str, int | None], dict[str, NDArray[np.float32]]] = {}
         self._pool: SamplePool | None = None
+        self._layers = tuple(sorted(layers))
+        self._states: dict[Position, NDArray[np.float32]] = {}
         self._charged = ""
 
     def lacks(self, needs: Collection[Need]) -> str | None:
         """Why a need cannot be met, as far as can be told without spending anything."""
-        record = self.record
-        has_samples = bool(record.samples) or self.can_sample
-        draw = "a prompt and --model to draw them"
-        if "samples" in needs and not has_samples:
-            return f"There are no samples. Supply them, or {draw}."
-        if "context" in needs and not self.context:
-            return "There is no context. Supply the source text as `context`."
-        if "samples or context" in needs and not (has_samples or self.context):
-            return f"There is nothing to compare with. Supply context, or samples, or {draw}."
-        if "model" in needs and not self._models.llm_name:
-            return "There is no model to ask. Name one with --model."
-        if "proxy" in needs and not self._models.can_read:
-            return "Only a local model shows its attention. Name one with --proxy-model."
-        if self._models.scorer_name is None:
-            if "logprobs" in needs and record.response and not record.response.tokens:
-                return f"The response has {_NO_LOGPROBS}."
-            bare = any(sample.text.strip() and not sample.tokens for sample in record.samples)
-            if "sample logprobs" in needs and bare:
-                return f"A sample has {_NO_LOGPROBS}. discrete-semantic-entropy needs none."
-        return None
+        return find_lack(needs, self.record, bool(self.context), self._models)
 
-    @cached_property
+    @lazy
     def response(self) -> Answer:
         """The answer being judged; generated greedily if the record has none."""
         record = self.record
@@ -115,13 +88,16 @@ class Evidence:
             raise RecordError(
                 "The record has no response. Supply one, or a prompt and --model to generate it."
             )
-        request = replace(self._request, seeds=(seed_for(self._sampling.seed, 0),), temperature=0)
-        generation = self._generate(request).generations[0]
+        seeds = (seed_for(self._sampling.seed, 0),)
+        request = replace(self._request, seeds=seeds, temperature=0, layers=self._layers)
+        completion = self._generate(request)
+        self._states.update(completion.states)
+        generation = completion.generations[0]
         if generation.finish_reason == "error":
             raise BackendError(f"The model gave no answer: {generation.error}.")
         return Answer(generation)
 
-    @cached_property
+    @lazy
     def sentences(self) -> list[Span]:
         """The record's own sentences if it has them, else the response's."""
         if not self.record.sentences:
@@ -131,7 +107,7 @@ class Evidence:
             self.leave_out("sentences")
         return spans
 
-    @cached_property
+    @lazy
     def claims(self) -> list[Statement]:
         """The record's own claims if it has them, else those that the model finds."""
         sentences = [span.text for span in self.sentences]
@@ -141,22 +117,15 @@ class Evidence:
         self.note_unusable(whole, len(sentences), "sentences were badly split and stand whole")
         return claims
 
-    @cached_property
+    @lazy
     def interview(self) -> Interview:
         """For a detector's own questions to the model."""
         return Interview(self._models.asker(), self._sampling.seed, self._pay)
 
-    @cached_property
+    @lazy
     def question(self) -> str:
         """The prompt's question, without long background."""
         return find_question(self.record.prompt_text)
-
-    @cached_property
-    def request_text(self) -> str:
-        """All that the model was told, with any earlier turns and context."""
-        if len(self._messages) > 1:
-            return "\n".join(f"{turn['role']}: {message_text(turn)}" for turn in self._messages)
-        return "\n\n".join(map(message_text, self._messages)) or "\n\n".join(self.context)
 
     @property
     def question_if_needed(self) -> str:
@@ -220,11 +189,11 @@ class Evidence:
         tokens: Sequence[Token] = answer.generation.tokens
         if not tokens:
             if self._models.scorer_name is None:
-                raise MissingEvidence(f"The model's output has {_NO_LOGPROBS}.")
+                raise MissingEvidence(f"The model's output has {NO_LOGPROBS}.")
             if "proxy" in self._needs and self._models.can_read and answer is self.response:
                 self._scored[text] = self.read(text).tokens
             elif text not in self._scored:
-                self._scored[text], cost = self._models.scorer().score(self._messages, text)
+                self._scored[text], cost = self._models.scorer().score(self.prompt.messages, text)
                 self._pay(cost)
             tokens = self._scored[text]
         if answer.text == text.strip():
@@ -238,11 +207,24 @@ class Evidence:
     def read(self, text: str, instruction: str = "") -> Reading:
         """The proxy's pass over a text as its reply to the prompt, with `instruction` added."""
         if (text, instruction) not in self._readings:
-            messages = with_preface(self._messages, instruction) if instruction else self._messages
+            messages = (
+                with_preface(self.prompt.messages, instruction)
+                if instruction
+                else self.prompt.messages
+            )
             reading = self._models.reader().read(messages, text, attention=True)
             self._readings[text, instruction] = reading
             self._pay(reading.cost)
         return self._readings[text, instruction]
+
+    def hidden_states(self, position: Position, layers: Sequence[int]) -> NDArray[np.float32]:
+        """A local model's states at the last token of the response or the prompt, a row a layer."""
+        text = self.response.generation.text if position == "answer" else ""
+        if position not in self._states:
+            model = self._models.local_llm()
+            self._states[position], cost = model.states(self.prompt.messages, text, self._layers)
+            self._pay(cost)
+        return self._states[position][list(map(self._layers.index, layers))]
 
     def parse(self, parser: str | None = None) -> list[Parse]:
         """Each sentence's entities, keywords and triples, by a spaCy pipeline or the default."""
@@ -297,26 +279,16 @@ class Evidence:
             texts = [sample.text for sample in self.samples()]
         return cluster(texts, equivalents)
 
-    @cached_property
+    @lazy
     def is_english(self) -> bool:
         """Whether the English models suit this record."""
         # Only what is known before sampling, so that the choice cannot change between rounds.
         return is_english([f"{self.response.text[:300]} {self.question}", *self.context])
 
-    @cached_property
-    def _messages(self) -> Messages:
-        """The prompt, with any context that it does not already hold."""
-        messages = self.record.messages
-        written = "\n".join(map(message_text, messages))
-        unseen = [text for text in self.context if text.strip() not in written]
-        if unseen and messages:
-            return with_preface(messages, "\n\n".join(["Use this source to answer.", *unseen]))
-        return messages
-
-    @cached_property
+    @lazy
     def _request(self) -> Request:
         return Request(
-            messages=self._messages,
+            messages=self.prompt.messages,
             seeds=(),
             temperature=self._sampling.temperature,
             top_p=self._sampling.top_p,

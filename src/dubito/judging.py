@@ -15,7 +15,9 @@ from dubito.text.terms import terms
 _NOWHERE = Sentence(text="", start=None, end=None, risk=None)
 
 
-def judge(evidence: Evidence, detectors: Mapping[str, Detector]) -> dict[str, Any]:
+def judge(
+    evidence: Evidence, detectors: Mapping[str, Detector], must_answer: bool = False
+) -> dict[str, Any]:
     """A report's verdict fields. The first detector decides; the others only add scores."""
     first = next(iter(detectors))
     failures = {
@@ -24,15 +26,12 @@ def judge(evidence: Evidence, detectors: Mapping[str, Detector]) -> dict[str, An
     if len(failures) == len(detectors) and not evidence.has_response and evidence.can_sample:
         return {"status": "unknown", "reason": failures[first]}  # Before any money is spent.
 
-    response = evidence.response
-    fields: dict[str, Any] = {"response": response.generation.text}
-    if response.declines:
-        return fields | {"status": "declined", "reason": "The response declines to answer."}
-    if fault := response.fault(cut_is_usable=True):
-        status = "declined" if fault == "empty" else "unknown"
-        return fields | {"status": status, "reason": f"The response is {fault}."}
-    if response.is_cut:
-        evidence.note("The response was cut off by the token limit; what it holds was judged.")
+    # A probe of the prompt gives its verdict before anything is generated.
+    reads = any(getattr(detector, "reads_response", True) for detector in detectors.values())
+    is_answered = reads or must_answer or evidence.has_response
+    fields = _read_response(evidence) if is_answered else {}
+    if "status" in fields:
+        return fields
 
     scores = {}
     for key, detector in detectors.items():
@@ -50,7 +49,7 @@ def judge(evidence: Evidence, detectors: Mapping[str, Detector]) -> dict[str, An
     for key, reason in failures.items():
         if key != first:
             evidence.note(f"{'Partial' if key in scores else 'No'} score from {key}: {reason}")
-    sentences = _sentences(evidence, scores, first, detectors[first])
+    sentences = _sentences(evidence, scores, first, detectors[first]) if is_answered else []
     fields |= {
         "scores": {key: score.value for key, score in scores.items()},
         "sentences": sentences,
@@ -77,6 +76,20 @@ def competing_meanings(evidence: Evidence) -> list[Meaning]:
         texts = [span.text for span in sample.sentences]
         leads.append(texts[0] if sample.declines else texts[find_claims(texts, asked).index(True)])
     return tally_meanings(leads, evidence.clusters(leads, strict=False))
+
+
+def _read_response(evidence: Evidence) -> dict[str, Any]:
+    """The response, with a status if there is nothing in it to judge."""
+    response = evidence.response
+    fields: dict[str, Any] = {"response": response.generation.text}
+    if response.declines:
+        return fields | {"status": "declined", "reason": "The response declines to answer."}
+    if fault := response.fault(cut_is_usable=True):
+        status = "declined" if fault == "empty" else "unknown"
+        return fields | {"status": status, "reason": f"The response is {fault}."}
+    if response.is_cut:
+        evidence.note("The response was cut off by the token limit; what it holds was judged.")
+    return fields
 
 
 def _score(detector: Detector, evidence: Evidence) -> Score:

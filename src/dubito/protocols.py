@@ -13,6 +13,7 @@ Messages = Sequence[Mapping[str, Any]]
 
 Position = Literal["answer", "prompt"]
 """Whose last token a hidden state is read at."""
+POSITIONS: tuple[Position, ...] = ("answer", "prompt")
 
 ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
 """The columns of NLI logits, whatever order a checkpoint uses."""

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from dubito.errors import RecordError
+from dubito.errors import DubitoError, RecordError
 from dubito.generations import Generation
 from dubito.protocols import Messages
 
@@ -49,8 +49,13 @@ class Record(BaseModel):
     references: Texts = ()
 
     @classmethod
-    def parse(cls, value: "Record | Mapping[str, Any]") -> "Record":
-        """Validate a mapping, with an error that names the field at fault."""
+    def parse(cls, value: "Record | Mapping[str, Any] | DubitoError") -> "Record":
+        """Validate a mapping, with an error that names the field at fault.
+
+        An error stands for a row that could not be read, and is raised.
+        """
+        if isinstance(value, DubitoError):
+            raise value
         if isinstance(value, Record):
             return value
         if not isinstance(value, Mapping):
@@ -124,18 +129,6 @@ def message_text(message: Mapping[str, Any]) -> str:
         parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
         return "\n".join(str(part) for part in parts if part)
     return str(content)
-
-
-def with_preface(messages: Messages, preface: str) -> Messages:
-    """The messages with a paragraph put before the last thing that the user said."""
-    users = [index for index, message in enumerate(messages) if message["role"] == "user"]
-    if not users:
-        return [*messages, {"role": "user", "content": preface}]
-    turn = messages[users[-1]]
-    content: object = f"{preface}\n\n{message_text(turn)}"
-    if isinstance(turn.get("content"), list):
-        content = [{"type": "text", "text": f"{preface}\n\n"}, *turn["content"]]
-    return [*messages[: users[-1]], {**turn, "content": content}, *messages[users[-1] + 1 :]]
 
 
 def _explain(error: ValidationError) -> str:

@@ -8,7 +8,7 @@ SCHEMA_VERSION = 1
 
 Status = Literal["ok", "declined", "unknown", "error"]
 Decision = Literal["accept", "review", "abstain"]
-Basis = Literal["samples", "context", "logprobs", "model"]
+Basis = Literal["samples", "context", "logprobs", "model", "hidden states"]
 
 
 class _Frozen(BaseModel):

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dubito.backends.models import Models
 from dubito.detectors.base import Detector
 from dubito.detectors.registry import describe
-from dubito.evidence import LOGPROBS, Evidence
+from dubito.evidence import Evidence
+from dubito.needs import PROXY_NEEDS
 from dubito.settings import DEFAULT_SAMPLES, Sampling
 
 
@@ -18,7 +19,7 @@ def settings_signature(
         "detectors": " | ".join(map(describe, detectors.values())),
         "nli_model": models.nli_name if "nli" in needs else None,
         "model": models.llm_name,
-        "proxy_model": models.scorer_name if needs & {*LOGPROBS, "proxy"} else None,
+        "proxy_model": models.scorer_name if needs & PROXY_NEEDS else None,
         "samples": sampling.samples or (DEFAULT_SAMPLES if models.llm_name else None),
     }
     if models.llm_name:

@@ -16,6 +16,7 @@ from dubito.protocols import Chooser, LanguageModel, NliModel, Parser, Reader, T
 
 if TYPE_CHECKING:
     from dubito.backends.encoder import Encoder
+    from dubito.backends.local_model import LocalModel
 
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 ENGLISH_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -105,6 +106,14 @@ class Models:
         """The model that writes answers and samples."""
         assert self._model is not None
         return self._language_model(self._model)
+
+    def local_llm(self) -> "LocalModel":
+        """The same, where its hidden states are needed."""
+        if not self._is_local(self._model):
+            raise UsageError(
+                "Probes read hidden states, so they need a local --model: a folder or owner/name."
+            )
+        return self._local(str(self._model))
 
     def scorer(self) -> TextScorer:
         """The proxy, or else the local model."""

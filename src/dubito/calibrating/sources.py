@@ -12,6 +12,7 @@ from dubito.detectors.registry import by_key, describe
 from dubito.errors import UsageError
 from dubito.evaluation.judges import DEFAULT_JUDGE, make_judge
 from dubito.evaluation.truth import label_reports, require_truth
+from dubito.needs import PROXY_NEEDS
 from dubito.reports import SCHEMA_VERSION, Report
 
 
@@ -75,7 +76,7 @@ def narrow(reports: Sequence[Report], specs: Sequence[str]) -> list[Report]:
             )
     names = {key: held[describe(detector)] for key, detector in wanted.items()}
     needs = {need for detector in wanted.values() for need in detector.needs}
-    unused = {"nli_model": {"nli"}, "proxy_model": {"logprobs", "sample logprobs"}}
+    unused = {"nli_model": frozenset({"nli"}), "proxy_model": PROXY_NEEDS}
 
     def renamed(scores: dict[str, float]) -> dict[str, float]:
         return {key: scores[saved] for key, saved in names.items() if saved in scores}

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import dubito
-from dubito.cli import ask, calibrate, check, detectors, evaluate
+from dubito.cli import ask, calibrate, check, detectors, evaluate, experiment, probe
 from dubito.errors import DubitoError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -15,6 +15,8 @@ app.command("ask")(ask.ask)
 app.command("check")(check.check)
 app.command("eval")(evaluate.evaluate)
 app.command("calibrate")(calibrate.calibrate)
+app.command("probe")(probe.probe)
+app.command("experiment")(experiment.experiment)
 app.command("detectors")(detectors.detectors)
 
 _INTERRUPTED = 130

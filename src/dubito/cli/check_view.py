@@ -87,10 +87,11 @@ class Summary:
         table.add_column(max_width=24, overflow="fold")
         table.add_column(overflow="fold")
         for risk, _, report in sorted(self._riskiest, reverse=True):
-            sentence = max(report.sentences, key=lambda sentence: sentence.risk or 0)
             asked = isinstance(report.prompt, str) and plain(one_line(report.prompt, 120), "italic")
-            lines = [asked, verdicts.marked_sentence(sentence), verdicts.alternative(sentence)]
-            shown = Text("\n").join(line for line in lines if line)
+            lines: list[Text | bool | None] = [asked]
+            if worst := max(report.sentences, key=lambda s: s.risk or 0, default=None):
+                lines += [verdicts.marked_sentence(worst), verdicts.alternative(worst)]
+            shown = Text("\n").join(line for line in lines if isinstance(line, Text))
             table.add_row(
                 Text(f"{risk:.2f}", verdicts.STYLES[report.decision]), plain(report.id), shown
             )

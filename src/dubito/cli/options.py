@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dubito.errors import UsageError
+
 if TYPE_CHECKING:
     from dubito.checker import Checker
 
@@ -67,6 +69,7 @@ class CheckerOptions:
         _models("An NLI checkpoint; llm for --model; or llm:NAME.", show_default="by language"),
     ] = None
     proxy_model: Annotated[str | None, _models("A local model that supplies logprobs.")] = None
+    probe: Annotated[Path | None, _models("A folder from `dubito probe`.")] = None
     device: Annotated[str | None, _models("cpu, cuda or mps, for local models.")] = None
     concurrency: Annotated[int, _models("The most requests in flight.")] = 8
     timeout: Annotated[float, _models("Seconds to wait for one request.")] = 120
@@ -87,6 +90,13 @@ class CheckerOptions:
         None
     )
     cache: Annotated[bool, _sampling("Keep generations on disk, to pay for them once.")] = True
+
+    def refuse_detectors(self, command: str) -> None:
+        """For a command that chooses its own."""
+        if self.detectors or self.probe:
+            raise UsageError(
+                f"`dubito {command}` chooses its own detectors. Leave out -d and --probe."
+            )
 
     def checker(self, **more: Any) -> "Checker":
         """Build the checker."""

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from dubito.claims import asserting
 from dubito.errors import MissingEvidence
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.maths.logistic import sigmoid
+from dubito.needs import Need
 from dubito.protocols import CONTRADICTION, ENTAILMENT, Pair
 from dubito.reports import Alternative, Basis, DoubtfulWords, Graph, Meaning
 

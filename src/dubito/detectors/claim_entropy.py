@@ -12,8 +12,9 @@ from pydantic import PositiveInt
 from dubito.backends.asking import chat
 from dubito.detectors.base import Score, score_claims, surprise_to_risk
 from dubito.detectors.questions import Question, write_questions
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.maths.entropy import discrete_semantic_entropy
+from dubito.needs import Need
 from dubito.text.assertions import is_refusal
 
 _INSTRUCTION = (
@@ -79,8 +80,8 @@ def ask_again(evidence: Evidence, tries: int, count: int) -> list[Sequence[Answe
     prompts = []
     for number, question in asked:
         notes = " ".join(claim.text for claim in claims[:number])
-        fields = {"Request": evidence.request_text, "Notes": notes, "Question": question.text}
-        prompts.append(chat(_INSTRUCTION, fields, _EXAMPLES))
+        fields = {"Request": evidence.prompt.request, "Notes": notes, "Question": question.text}
+        prompts.append(chat(_INSTRUCTION, evidence.prompt.history | fields, _EXAMPLES))
     answered: list[list[Answered]] = [[] for _ in claims]
     for (number, question), lines in zip(
         asked, evidence.interview.draw(prompts, count), strict=True

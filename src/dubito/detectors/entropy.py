@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import ClassVar
 
 from dubito.detectors.base import Score, surprise_to_risk, tally_meanings
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.maths.entropy import discrete_semantic_entropy, semantic_entropy
+from dubito.needs import Need
 
 
 @dataclass(frozen=True)

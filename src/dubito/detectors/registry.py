@@ -64,9 +64,20 @@ def describe(detector: Detector) -> str:
     return _spell(detector.name, settings)
 
 
-def by_key(specs: Iterable[str | Detector]) -> dict[str, Detector]:
-    """Detectors under their keys in `scores`: the name, with settings if the name is used twice."""
-    detectors = [create(spec) if isinstance(spec, str) else spec for spec in specs]
+def by_key(specs: Iterable[str | Detector], probe: str | None = None) -> dict[str, Detector]:
+    """Detectors under their keys in `scores`: the name, with settings if the name is used twice.
+
+    `probe` goes to those that take one and have none.
+    """
+    detectors: list[Any] = [create(spec) if isinstance(spec, str) else spec for spec in specs]
+    if probe is not None:
+        if not any(hasattr(detector, "probe") for detector in detectors):
+            raise UsageError("--probe needs a detector that reads it, such as -d entropy-probe.")
+        lacking = [getattr(detector, "probe", "") is None for detector in detectors]
+        detectors = [
+            dataclasses.replace(detector, probe=probe) if lacks else detector
+            for detector, lacks in zip(detectors, lacking, strict=True)
+        ]
     distinct = list({describe(detector): detector for detector in detectors}.values())
     if not distinct:
         raise UsageError("Name at least one detector. `dubito detectors` lists them.")

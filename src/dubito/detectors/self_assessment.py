@@ -15,8 +15,9 @@ from dubito.backends.asking import Fields, chat
 from dubito.detectors.base import Score, score_claims
 from dubito.detectors.claim_entropy import ask_again
 from dubito.errors import MissingEvidence, RecordError, UsageError
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.files.reading import read_rows
+from dubito.needs import Need
 from dubito.records import Record
 from dubito.reports import Basis
 
@@ -31,7 +32,7 @@ _SELF_CHECK_EXAMPLES = [
     ({"Request": "Which river flows through Bern?", "Statement": "The Aare"}, "Yes"),
     ({"Request": "Who was Marie Curie?", "Statement": "She was born in Lisbon."}, "No"),
 ]
-_MOST_EXAMPLES = 20
+MOST_EXAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,13 @@ class PTrue:
     def score(self, evidence: Evidence) -> Score:
         if not _by_claim(evidence, self.unit):
             ideas = [sample.text for sample in evidence.samples()]
-            case = _case(evidence.request_text, ideas, evidence.response.text)
+            case = _case(evidence.prompt.request, ideas, evidence.response.text)
             return _whole(self._doubts(evidence, [case])[0], basis=["samples", "model"])
         # With claim-entropy's settings, so that the two share their questions and answers.
         firsts = {n: own[0] for n, own in enumerate(ask_again(evidence, 6, 3)) if own}
         cases = [
             _case(
-                f"{evidence.request_text} {question.text}".strip(), ideas, evidence.claims[n].text
+                f"{evidence.prompt.request} {question.text}".strip(), ideas, evidence.claims[n].text
             )
             for n, (question, ideas) in firsts.items()
         ]
@@ -71,7 +72,9 @@ class PTrue:
         examples = self._examples
         while True:
             try:
-                prompts = [chat(_P_TRUE, case, examples) for case in cases]
+                prompts = [
+                    chat(_P_TRUE, {**evidence.prompt.history, **case}, examples) for case in cases
+                ]
                 chances = evidence.interview.choose(prompts, ("A", "B"), self.votes)
                 break
             except RecordError:  # The model's window is full.
@@ -89,8 +92,6 @@ class PTrue:
         found: list[tuple[Fields, str]] = []
         for number, row in enumerate(read_rows(Path(self.examples)), 1):
             try:
-                if isinstance(row, RecordError):
-                    raise row
                 record = Record.parse(row)
                 if record.label is None or record.response is None or not record.prompt_text:
                     raise RecordError("It needs a prompt, a response and a label.")
@@ -99,9 +100,9 @@ class PTrue:
             ideas = [Answer(sample).text for sample in record.samples]
             case = _case(record.prompt_text, ideas, Answer(record.response).text)
             found.append((case, "B" if record.label else "A"))
-        if not 0 < len(found) <= _MOST_EXAMPLES:
+        if not 0 < len(found) <= MOST_EXAMPLES:
             raise UsageError(
-                f"{self.examples} holds {len(found)} examples. Give p-true 1 to {_MOST_EXAMPLES}."
+                f"{self.examples} holds {len(found)} examples. Give p-true 1 to {MOST_EXAMPLES}."
             )
         return found
 
@@ -120,12 +121,15 @@ class SelfCheck:
     def score(self, evidence: Evidence) -> Score:
         by_claim = _by_claim(evidence, self.unit)
         texts = [c.text for c in evidence.claims] if by_claim else [evidence.response.text]
-        request = evidence.request_text
+        request = evidence.prompt.request
         cases = [
             {"Request": request, "Said before": " ".join(texts[:number]), "Statement": text}
             for number, text in enumerate(texts)
         ]
-        prompts = [chat(_SELF_CHECK, case, _SELF_CHECK_EXAMPLES) for case in cases]
+        prompts = [
+            chat(_SELF_CHECK, evidence.prompt.history | case, _SELF_CHECK_EXAMPLES)
+            for case in cases
+        ]
         doubts = _readable(evidence, evidence.interview.chance_of_no(prompts, soft=self.soft))
         return score_claims(evidence, doubts) if by_claim else _whole(doubts[0], basis=["model"])
 

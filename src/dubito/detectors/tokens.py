@@ -10,9 +10,10 @@ from pydantic import PositiveInt
 
 from dubito.detectors.base import Explanation, Score, surprise_to_risk
 from dubito.errors import MissingEvidence
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.generations import Token
 from dubito.maths.entropy import entropy
+from dubito.needs import Need
 from dubito.reports import DoubtfulWords
 from dubito.text.terms import words
 

@@ -15,8 +15,9 @@ from pydantic import Field
 from dubito.detectors.base import Score
 from dubito.detectors.proxy.passage import Passage, covering
 from dubito.errors import MissingEvidence
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.maths.token_doubt import corrected_doubt, pass_on_doubt
+from dubito.needs import Need
 from dubito.protocols import Parse, Reading
 
 _FOLLOW_TYPES = (

@@ -16,9 +16,10 @@ from dubito.detectors.proxy.links import link_by_entity, link_by_pronoun
 from dubito.detectors.proxy.passage import Passage
 from dubito.detectors.proxy.sentence_graph import SentenceGraph
 from dubito.errors import MissingEvidence
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.generations import Token
 from dubito.maths.token_doubt import lower_quantile, top_k_doubt
+from dubito.needs import Need
 from dubito.protocols import Pair, Parse
 from dubito.reports import Graph, GraphEntity, GraphLink, GraphTriple
 

@@ -10,7 +10,8 @@ from dubito.detectors.selfcheck.bertscore import SelfCheckBertScore
 from dubito.detectors.selfcheck.ngram import SelfCheckNgram
 from dubito.detectors.selfcheck.qa import SelfCheckQa
 from dubito.detectors.selfcheck.sources import Variant
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
+from dubito.needs import Need
 
 
 @dataclass(frozen=True)

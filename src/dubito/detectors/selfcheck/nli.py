@@ -6,7 +6,8 @@ from typing import ClassVar, Literal
 
 from dubito.detectors.base import Score, contradiction_shares
 from dubito.detectors.selfcheck.sources import Variant
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
+from dubito.needs import Need
 from dubito.protocols import Pair
 
 

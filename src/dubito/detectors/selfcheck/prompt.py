@@ -8,7 +8,8 @@ import numpy as np
 from dubito.backends.asking import chat
 from dubito.detectors.base import Score, score_sentences
 from dubito.detectors.selfcheck.sources import Variant
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
+from dubito.needs import Need
 
 _INSTRUCTION = "Does the source support the sentence? Reply with one word: Yes or No."
 _EXAMPLES = [

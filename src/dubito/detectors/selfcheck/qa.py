@@ -15,8 +15,9 @@ from dubito.claims import asserting
 from dubito.detectors.base import Score, score_sentences
 from dubito.detectors.questions import Question, write_questions
 from dubito.detectors.selfcheck.sources import Variant
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.maths.logistic import sigmoid
+from dubito.needs import Need
 from dubito.text.terms import wording
 
 _LETTERS = ("A", "B", "C", "D")

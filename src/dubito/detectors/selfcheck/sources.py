@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from dubito.answers import Answer
-from dubito.evidence import Evidence, Need
+from dubito.evidence import Evidence
 from dubito.generations import Generation
+from dubito.needs import Need
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,88 @@
+"""`dubito experiment`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from dubito.cli.options import CheckerOptions, FieldMap, with_checker_options
+from dubito.errors import RecordError, UsageError, needs_extra
+
+if TYPE_CHECKING:
+    from dubito.records import Record
+
+
+@with_checker_options
+def experiment(
+    options: CheckerOptions,
+    files: Annotated[list[Path], typer.Argument(help="Sets of prompts with references.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("experiment"),
+    style: Annotated[
+        Literal["phrase", "sentence"], typer.Option(help="The length of answer to ask for.")
+    ] = "phrase",
+    train: Annotated[int, typer.Option(min=0, help="Questions of each set to train on.")] = 400,
+    test: Annotated[int, typer.Option(min=2, help="The next ones, to test on.")] = 400,
+    with_context: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SET", help="Show this set's context. A set has its file's stem as its name."
+        ),
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(help="As for eval.", show_default="f1 for phrases, else nli")
+    ] = None,
+    fields: FieldMap = None,
+) -> None:
+    """Run the semantic entropy paper's experiment, with probes, on a local --model.
+
+    Run the same command again to resume.
+    """
+    import time
+
+    from dubito.cli.evaluate_view import show
+    from dubito.cli.terminal import console_for, plain, with_progress
+    from dubito.experiment.prompts import STYLES
+    from dubito.files.writing import write_text
+
+    with needs_extra("eval", "The experiment"):
+        from dubito.experiment.run import Experiment
+    options.refuse_detectors("experiment")
+    started = time.perf_counter()
+    shown = set(with_context or ())
+    sets = {file.stem: _read_set(file, fields, file.stem in shown) for file in files}
+    if len(sets) < len(files) or not shown <= sets.keys():
+        raise UsageError(f"Each set needs a name of its own. These are named {', '.join(sets)}.")
+    asking = STYLES[style]
+    checker = replace(options, max_tokens=options.max_tokens or asking.max_tokens).checker()
+    judge = judge or asking.judge
+    results = Experiment(checker, asking, judge, output, train, test, with_progress).run(sets)
+    write_text(output / "results.json", results.model_dump_json())
+    console = console_for(None)
+    for name, result in results.sets.items():
+        console.print(
+            plain(f"\n{name}: {result.right} of {result.tested} answers are right", "bold")
+        )
+        if result.evaluation:
+            show(console, result.evaluation, judge, time.perf_counter() - started)
+        drawn = [
+            f"{key} drew {mean:.1f} samples on average." for key, mean in result.samples.items()
+        ]
+        console.print(plain(" ".join(drawn + result.notes)), soft_wrap=True)
+    console.print(plain(f"\nResults: {output / 'results.json'}"))
+
+
+def _read_set(file: Path, fields: list[str] | None, with_context: bool) -> list["Record"]:
+    from dubito.cli.labelled import read_labelled
+    from dubito.records import Record
+
+    records = []
+    for number, row in enumerate(read_labelled(file, fields), 1):
+        try:
+            record = Record.parse(row)
+            if not (record.prompt_text and record.references):
+                raise RecordError("It needs a prompt and references.")
+        except RecordError as error:
+            raise UsageError(f"Question {number} of {file}: {error}") from error
+        records.append(record if with_context else record.model_copy(update={"context": ()}))
+    return records

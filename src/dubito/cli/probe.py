@@ -1,0 +1,57 @@
+"""`dubito probe`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dubito.cli.options import CheckerOptions, FieldMap, InputFile, JudgeName, with_checker_options
+from dubito.errors import needs_extra
+
+
+@with_checker_options
+def probe(
+    options: CheckerOptions,
+    file: InputFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("probe"),
+    judge: JudgeName = "nli",
+    fields: FieldMap = None,
+) -> None:
+    """Train probes that judge a local --model from its hidden states, with no samples.
+
+    FILE needs only prompts. Labels or references add the probes of accuracy. Run the same command
+    again to resume.
+    """
+    from dubito.cli.terminal import console_for, count, plain, with_progress
+    from dubito.files.fields import parse_mapping
+    from dubito.files.reading import count_rows, read_rows
+
+    with needs_extra("eval", "Training a probe"):
+        from dubito.training.train import PLOT, train_probe
+    options.refuse_detectors("probe")
+    mapping = parse_mapping(fields or ())
+    count_rows(file, mapping)
+    trained, rows = train_probe(
+        read_rows(file, mapping), options.checker(), output, judge=judge, progress=with_progress
+    )
+    card = trained.card
+    lines = [
+        f"Trained on {card.rows:,} of {count(len(rows), 'question')}. Entropy counts as high from "
+        f"{card.entropy_threshold:.2f}."
+    ]
+    for name, head in card.heads.items():
+        layers = f"{head.layers[0]} to {head.layers[-1]}"
+        lines.append(f"  {name:<28} layers {layers:<9} validation AUROC {head.auroc:.2f}")
+    if (known := [row.wrong for row in rows if row.wrong is not None]) and len(card.heads) == 2:
+        lines.append(
+            f"{sum(known)} of {len(known)} answers are wrong: too one-sided for accuracy probes."
+        )
+    reasons = Counter(row.report.reason for row in rows if row.report.reason)
+    lines += [f"{times} left out: {reason}" for reason, times in reasons.most_common(3)]
+    lines += [
+        f"AUROC by layer: {output / PLOT}",
+        f"Use it with: dubito check FILE --model {card.model} -d entropy-probe --probe {output}",
+    ]
+    console_for(None).print(plain("\n".join(lines)), soft_wrap=True)
+    raise typer.Exit(1 if any(row.report.status == "error" for row in rows) else 0)

@@ -1,0 +1,1 @@
+"""The question-answering experiment of Farquhar et al. (2024), for any model and questions."""

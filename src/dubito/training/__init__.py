@@ -1,0 +1,1 @@
+"""Train probes on a local model's hidden states."""

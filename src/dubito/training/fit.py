@@ -1,0 +1,154 @@
+"""Fit a probe's heads to observations. Every choice is made on validation folds of those rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedGroupKFold
+
+from dubito.decisions import ABSTAIN_RISK, ACCEPT_RISK
+from dubito.errors import TooFewRows
+from dubito.maths.logistic import logit
+from dubito.maths.metrics import Floats, Ranking
+from dubito.maths.probing import best_run, best_split
+from dubito.probes import Card, Head, Kind, Probe, Triage, head_name
+from dubito.protocols import POSITIONS, Identity, Position
+from dubito.training.observations import Observation
+
+ENTROPY = "discrete-semantic-entropy"
+TEACHERS = ("consensus", ENTROPY)
+"""The detectors whose scores training needs."""
+
+FEWEST_OF_A_CLASS = 5
+_FOLDS = 5
+_MOST_FORMATS = 8
+_FEWEST_CLEAR = 10
+# How often sampling must have agreed with the probe. A wrong accept costs more.
+_SAFE_AGREEMENT, _DOUBTFUL_AGREEMENT = 0.95, 0.9
+
+Labels = NDArray[np.bool_]
+
+
+def fit(
+    observations: Sequence[Observation],
+    wrong: Sequence[bool | None],
+    model: str,
+    identity: Identity,
+) -> Probe:
+    """`wrong` is each answer's truth, where that is known."""
+    usable = [
+        n for n, seen in enumerate(observations) if seen.states and ENTROPY in seen.report.scores
+    ]
+    rows = [observations[n] for n in usable]
+    entropies = np.array([row.report.scores[ENTROPY] for row in rows])
+    threshold = best_split(entropies) if rows else 0.0
+    high = entropies >= threshold
+    if not _has_both(high):
+        failed = next((seen.report.reason for seen in observations if seen.report.reason), None)
+        raise TooFewRows(
+            f"Of {len(observations)} questions, {(~high).sum()} have low entropy and {high.sum()} "
+            f"high. A probe needs {FEWEST_OF_A_CLASS} of each, and does well with hundreds."
+            + (f" One that gave neither says: {failed}" if failed else "")
+        )
+    labelled = [n for n in usable if wrong[n] is not None]
+    truth = np.array([wrong[n] for n in labelled], dtype=bool)
+    jobs: list[tuple[Kind, Position]] = [("entropy-probe", at) for at in POSITIONS]
+    if _has_both(truth):
+        jobs += [*(("accuracy-probe", at) for at in POSITIONS), ("embedding-regression", "answer")]
+    heads, weights = {}, {}
+    for kind, position in jobs:
+        own = (
+            (rows, high)
+            if kind == "entropy-probe"
+            else ([observations[n] for n in labelled], truth)
+        )
+        name = head_name(kind, position)
+        heads[name], weights[name] = _fit_head(kind, position, *own)
+    formats = tuple(sorted({row.prompt_format for row in rows}))
+    card = Card(
+        model=model,
+        identity=identity,
+        prompt_formats=formats if len(formats) <= _MOST_FORMATS else None,
+        rows=len(rows),
+        entropy_threshold=threshold,
+        heads=heads,
+        signature=rows[0].report.signature,
+    )
+    return Probe(card, weights)
+
+
+def _has_both(labels: Labels) -> bool:
+    return bool(min(labels.sum(), (~labels).sum()) >= FEWEST_OF_A_CLASS)
+
+
+def _fit_head(
+    kind: Kind, position: Position, rows: Sequence[Observation], target: Labels
+) -> tuple[Head, NDArray[np.float32]]:
+    states = np.stack([row.states[position] for row in rows])
+    # A question that is asked twice must not validate itself.
+    prompts = [repr((row.report.prompt, row.report.context_id)) for row in rows]
+    folds = list(StratifiedGroupKFold(_FOLDS).split(states, target, prompts))
+
+    def validate(layers: Sequence[int]) -> Floats:
+        features = _rotate(states[:, layers].reshape(len(rows), -1))[0]
+        log_odds = np.zeros(len(rows))
+        for fitted, held in folds:
+            if len(held) and 0 < target[fitted].sum() < len(fitted):
+                log_odds[held] = _regress(features[fitted], target[fitted]).decision_function(
+                    features[held]
+                )
+        return log_odds
+
+    def auroc(log_odds: Floats) -> float:
+        return round(float(Ranking(log_odds, target).auroc()[0]), 4)
+
+    every = range(states.shape[1])
+    by_layer = [] if kind == "embedding-regression" else [auroc(validate([n])) for n in every]
+    layers = tuple(best_run(by_layer) if by_layer else every[-1:])
+    held_out = validate(layers)
+    flat = states[:, layers].reshape(len(rows), -1)
+    features, axes = _rotate(flat)
+    model = _regress(features, target)
+    weights = (model.coef_[0] @ axes).astype(np.float32)
+    risks = np.array([row.report.scores["consensus"] for row in rows])
+    head = Head(
+        layers=layers,
+        bias=model.intercept_[0] - weights @ flat.mean(0, dtype=float),
+        auroc=auroc(held_out),
+        auroc_by_layer=tuple(by_layer),
+        triage=fit_triage(held_out, risks) if kind == "entropy-probe" else None,
+    )
+    return head, weights
+
+
+def _rotate(features: NDArray[np.float32]) -> tuple[Floats, Floats]:
+    """The rows on their own axes. A ridge fit is the same there, with no more columns than rows."""
+    left, sizes, axes = np.linalg.svd(features - features.mean(0, dtype=float), full_matrices=False)
+    return left * sizes, axes
+
+
+def _regress(features: Floats, target: Labels) -> LogisticRegression:
+    """The paper's regression, unscaled with C = 1, by a solver that converges on such inputs."""
+    return LogisticRegression(solver="newton-cholesky").fit(features, target)
+
+
+def fit_triage(log_odds: Floats, risks: Floats) -> Triage:
+    """The widest ends of the probe's range in which sampling nearly always decided one way."""
+
+    def edge(order: NDArray[np.intp], agrees: Labels, share: float) -> float | None:
+        counts = np.arange(1, len(order) + 1)
+        holds = (agrees[order].cumsum() >= share * counts) & (counts >= _FEWEST_CLEAR)
+        clear = order[holds & agrees[order]]
+        return float(log_odds[clear[-1]]) if len(clear) else None
+
+    rising = np.argsort(log_odds)
+    slope, bias = np.polyfit(log_odds, [logit(0.001 + 0.998 * risk) for risk in risks], 1)
+    if slope <= 0:
+        return Triage(safe_up_to=None, doubtful_from=None, slope=0, bias=0)
+    return Triage(
+        safe_up_to=edge(rising, risks <= ACCEPT_RISK, _SAFE_AGREEMENT),
+        doubtful_from=edge(rising[::-1], risks >= ABSTAIN_RISK, _DOUBTFUL_AGREEMENT),
+        slope=slope,
+        bias=bias,
+    )
