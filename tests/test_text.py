@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dubito.text.assertions import find_claims
+from dubito.text.assertions import declines, find_claims
 from dubito.text.excerpts import keep_only
 from dubito.text.language import is_english
 from dubito.text.question import find_question
@@ -73,6 +73,8 @@ def test_separators_do_not_change_a_number(number):
         ("two hundred and five thousand", "205,000", "20.5万"),
         ("1.5 billion", "1500 million", "15亿"),
         ("一九六一年", "1961年", "in 1961"),
+        ("两百五", "250", "二百五十"),
+        (".5", "0.50"),
         ("September", "Sept.", "9月"),
         ("Café", "cafe", "CAFES"),
     ],
@@ -81,7 +83,20 @@ def test_spellings_share_their_terms(spellings):
     assert len({tuple(terms(spelling)) for spelling in spellings}) == 1
 
 
-@pytest.mark.parametrize(("one", "other"), [("C", "C++"), ("-5", "5"), ("Vitamin A", "Vitamin")])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("C", "C++"),
+        ("-5", "5"),
+        ("Vitamin A", "Vitamin"),
+        (".5", "5"),
+        ("½", "3"),
+        ("-$5", "$5"),
+        ("–5", "5"),
+        ("七八十", "150"),
+        ("0 million", "1 million"),
+    ],
+)
 def test_small_marks_can_matter(one, other):
     assert terms(one) != terms(other)
 
@@ -120,9 +135,31 @@ def test_small_talk_claims_nothing():
         "Sure!",
         "Here are some facts about Ada:",
         "She was born in 1815.",
-        "Hope this helps.",
+        "Don't hesitate to ask.",
     ]
     assert find_claims(sentences, frozenset(["ada"])) == [False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I wouldn't give aspirin to a child.",
+        "I don't think antibiotics help with colds.",
+        "A black hole lets no information escape.",
+        "HTTP 503 means that you should try again later.",
+        "Article 5 does not cover cyber attacks.",
+        "Paris is the capital, I'm not sure about the population.",
+        "The song is *I Don't Know Why* by Norah Jones.",
+        "Thankfully, it is harmless.",
+        "Feel free to double the dose.",
+        "It is free.",
+        "不确定性原理是海森堡提出的。",
+        "该药不能提供长期保护。",
+    ],
+)
+def test_an_answer_that_sounds_like_an_aside_is_a_claim(answer):
+    assert not declines([answer])
+    assert find_claims(["Ada won.", answer], frozenset()) == [True, True]
 
 
 def test_a_tables_header_claims_nothing():

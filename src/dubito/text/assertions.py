@@ -20,11 +20,16 @@ _REDIRECTION = re.compile(
     r"|请|建议|пожалуйста)"
 )
 _COURTESY = re.compile(
-    r"(?i)\W*(?:i(?: \w+ly)? (?:understand|appreciate|hope|apologi[sz]e)|thank|good luck|hope "
+    r"(?i)\W*(?:i(?: \w+ly)? (?:understand|appreciate|hope|apologi[sz]e)|thanks?\b|good luck"
     r"|i'?(?: a)?m (?:so |very )?(?:sorry|happy|glad|here)|have an? \w+ (?:day|evening|week|trip)"
-    r"|(?:please )?(?:let me know|feel free|don't hesitate)|if you (?:have|need) (?:any|more|fur)"
+    r"|hope (?:this|that|you)|(?:please )?let me know|if you (?:have|need) (?:any|more|further)"
     r"|here(?:'s| is| are) .*:\**$|(?:is there any|would you like|do you (?:want|need|have)|shall i"
     r"|can i|how (?:else )?can i|does (?:that|this)).*\?)"
+)
+_THIRD_PERSON = re.compile(r"(?i)\W*(?:he|she|it|they)\b")
+_ANSWER_FIRST = re.compile(
+    r"(?!\W*(?:as|since|because|without|based|given|if|while|although|sorry|i|my|it|that|this)\b)"
+    r"[^,，]*(?:\b(?:is|was|are|were)\b|于\d)[^,，]*[,，]"
 )
 _MOST_COURTESY_TERMS = 2
 _REASON = re.compile(
@@ -40,7 +45,7 @@ _SMALL_TALK = frozenset(
         sorry apologize apologies afraid unfortunately confusion hello hi answer following below
         brief overview summary introduction conclusion background early life career legacy
         education notes example examples steps personal history
-        hesitate reach out 希望 对你您有所帮助 如果还其他问题
+        hesitate reach out contact us time assistance 希望 对你您有所帮助 如果还其他问题
         请随时告诉我
         抱歉 对不起 很 好 当然 извините сожалению конечно 죄송합니다 죄송하지만"""
     )
@@ -55,6 +60,10 @@ def is_refusal(sentence: str) -> bool:
     lowered = sentence.lower()
     found = REFUSAL.search(lowered)
     if not found:
+        return False
+    phrase = sentence[found.start() : found.end()].split()
+    is_title = len(phrase) > 2 and not any(word[0].islower() for word in phrase)
+    if (is_title and not sentence.isupper()) or _ANSWER_FIRST.match(lowered[: found.start() + 1]):
         return False
     before = _TURN.split(lowered[: found.start()])[:-1]
     after = _TURN.split(lowered[found.end() :])[1:]
@@ -83,9 +92,9 @@ def _could_be_false(sentences: Sequence[str], prompt_terms: frozenset[str]) -> l
     for before, sentence, after in zip(
         ["", *sentences], sentences, [*sentences[1:], ""], strict=False
     ):
-        own = set(terms(sentence)) - _SMALL_TALK
+        own = set(terms(sentence.replace("n't hesitate", " hesitate"))) - _SMALL_TALK
         lead_in = sentence.rstrip("*").endswith((":", "：")) and own <= prompt_terms
-        small_talk = not own and bool(terms(sentence))
+        small_talk = not own and bool(terms(sentence)) and not _THIRD_PERSON.match(sentence)
         header = (
             "|" in sentence and "|" in after and "|" not in before and not _DIGIT.search(sentence)
         )

@@ -5,14 +5,16 @@ import re
 from dubito.text.numbers import MONTHS, ROMAN
 
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b(?!-)")
-_NUMBERED_NAME = re.compile(r"(?<=[a-z] )[IVX]{2,}\b")
+_NUMBERED_NAME = re.compile(r"\b([A-Z][a-z]+ )([IVX]{2,})\b")
 _VERSION = re.compile(
-    r"(?:\b(?i:version|release|section|v)\s?|\b(?!About|Around|Only|Take|USD|EUR)\w*[A-Z]\w{2,} )"
+    r"(?:\b(?i:version|release|section|v)\s?"
+    r"|\b(?!About|Around|Only|Take|USD|EUR|GBP|CAD|AUD|CHF|CNY|INR)\w*[A-Z]\w{2,} )"
     r"(\d+\.\d*[1-9]0*)\b"
 )
 _CASED_UNIT = re.compile(r"\d\s?([KMGT][Bb]|[mM](?:W|Pa))(?:ps)?\b")
 _UNIVERSAL = re.compile(
-    r"(?i)\b(?:always|every\w*|daily|all|any(?:one|thing|where|time)?|unlimited|guarantee\w*)\b"
+    r"(?:^|\b(?=[a-z]))"  # A capital within a sentence marks a name, such as the Daily Mail.
+    r"(?i:always|every\w*|daily|all|any(?:one|thing|where|time)?|unlimited|guarantee\w*)\b"
 )
 _AS_GENERAL = re.compile(
     r"(?i)\b(?:each|per|no|not|none|never|both|entire|whole|total|regardless|annual\w*|\w+lessly"
@@ -34,10 +36,10 @@ def overstates(claim: str, source: str) -> bool:
     """Whether a claim says all, any or always, where its source says nothing so general."""
     if not _UNIVERSAL.search(claim) or _AS_GENERAL.search(claim):
         return False
-    return not (_UNIVERSAL.search(source) or _AS_GENERAL.search(source))
+    return not (_UNIVERSAL.search(source.lower()) or _AS_GENERAL.search(source))
 
 
 def spell_plainly(text: str) -> str:
     """NLI takes 2021-03-04 for another day than March 4, and Henry VII for Henry VIII."""
-    text = _NUMBERED_NAME.sub(lambda found: ROMAN.get(found[0], found[0]), text)
+    text = _NUMBERED_NAME.sub(lambda found: found[1] + ROMAN.get(found[2], found[2]), text)
     return _ISO_DATE.sub(lambda d: f"{MONTHS[int(d[2]) - 1].title()} {int(d[3])}, {d[1]}", text)

@@ -45,7 +45,9 @@ _HAN = "零〇一二两三四五六七八九十百千万亿"
 
 DIGITS = (
     r"(?<=\d{4})-[01]\d-(?=[0-3]\d)"  # The month of an ISO date.
-    r"|(?:(?<![^\s(=^])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)*"
+    r"|(?<![^\s(=])[-−](?=[$€£¥]\d)"
+    r"|(?:(?<![^\s(=^])[-−]|(?<![^\s(=])(?<!\d )–)?(?:(?<![^\s(=$−-])\.)?"
+    r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)*"
     rf"(?:(?:st|nd|rd|th)\b|\s?[月월]|\s?[百千万亿]+|\s{_SCALE})?"
 )
 SPELLED = (
@@ -55,7 +57,10 @@ SPELLED = (
 JOINING = rf"(?i:^{_SCALE}|(?:{'|'.join(_TENS)}|teen)$)|^[月월百千万亿]"
 """Matches a space-free chunk that may be one number with its neighbour."""
 
-_PART = re.compile(rf"-?\d+(?:\.\d+)*|[{_HAN}]|[^\W\d]+")
+_PART = re.compile(rf"-?\.?\d+(?:\.\d+)*|[{_HAN}]|[^\W\d]+")
+_PLAIN_MARKS = str.maketrans("−–", "--", ",")
+# A fraction, or a guess such as 七八十, "seventy or eighty".
+_UNSUMMABLE = re.compile("⁄|^[一二两三四五六七八九]{2}(?![零〇一二三四五六七八九])")
 _LONGEST = 120
 
 
@@ -63,7 +68,9 @@ def spell_number(token: str) -> str | None:
     """The canonical spelling of a lower-case token, or None if it is no number or month."""
     if token in _MONTH_ABBREVIATIONS:
         return _MONTH_ABBREVIATIONS[token]
-    parts = _PART.findall(token.replace(",", "").replace("−", "-"))
+    if _UNSUMMABLE.search(token):
+        return token
+    parts = _PART.findall(token.translate(_PLAIN_MARKS))
     if not parts or not (parts[0][-1].isdigit() or parts[0] in _VALUES or parts[0] in _SCALES):
         return None
     if token.count(".") > 1 or len(token) > _LONGEST:
@@ -86,9 +93,11 @@ def _add_up(parts: list[str]) -> Decimal:
             smaller = []
             while groups and (groups[-1] < _SCALES[part] or len(parts) == 2):
                 smaller.append(groups.pop())
-            groups.append((sum(smaller) or Decimal(1)) * Decimal(_SCALES[part]))
+            groups.append((sum(smaller) if smaller else Decimal(1)) * Decimal(_SCALES[part]))
         elif part in _VALUES or part[-1].isdigit():
             groups.append(Decimal(_VALUES.get(part, part)))
+    if len(parts) > 2 and parts[-2] in "百千万" and parts[-1] in _VALUES:
+        groups[-1] *= _SCALES[parts[-2]] // 10  # 两百五 is 250.
     return sum(groups[1:], groups[0])
 
 

@@ -32,7 +32,7 @@ _NEGATIONS = frozenset(
     不 没 未 非 无 否 не нет ни никогда 아니 아니요 아니오 안 못
     nicht kein keine nein non pas jamais nunca não nao niet""".split()
 )
-_SYNONYMS = {"%": "percent", "$": "dollar", "€": "euro", "£": "pound", "¥": "yen"}
+_SYNONYMS = {"%": "percent", "$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "−": "-"}
 _FUNCTION_WORDS = frozenset(
     """a an the and or but so of in on at to for from by with as into onto is are was were be been
     being am has have had having do does did will would shall it its this that these those there
