@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 import torch
 from conftest import SMALL_LLM
+from transformers import AutoConfig, AutoModelForCausalLM
 
 from dubito import Checker
 from dubito.backends.chat_template import encode_chat
@@ -117,3 +118,30 @@ def test_a_prompt_past_the_window_is_refused_and_not_cut(small_llm):
 def test_an_absent_device_is_explained():
     with pytest.raises(SetupError, match="--device cpu"):
         Checker(SMALL_LLM, device="cuda:99").check(prompt="Hi")
+
+
+@pytest.mark.parametrize("kind", ["mamba", "rwkv", "phi3", "mistral"])
+def test_architectures_with_their_own_cache_or_positions_score_as_usual(small_llm, tmp_path, kind):
+    rotation = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [4.0] * 8}
+    own = {
+        "mamba": {},
+        "rwkv": {},
+        "phi3": {"rope_parameters": rotation, "original_max_position_embeddings": 280},
+        "mistral": {"sliding_window": 16},
+    }
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range": 0.3}
+    config = AutoConfig.for_model(kind, vocab_size=49152, **sizes, **heads, **own[kind])
+    torch.manual_seed(0)
+    plain = AutoModelForCausalLM.from_config(config).eval()
+    plain.save_pretrained(tmp_path)
+    small_llm._tokenizer.save_pretrained(tmp_path)
+    model = Models(model=str(tmp_path)).llm()
+    messages = [{"role": "user", "content": "word " * 300}]
+    tokens, _ = model.score(messages, "It was long")
+    reply = model._tokenizer.encode("It was long", add_special_tokens=False)
+    with torch.inference_mode():
+        ids = torch.tensor([encode_chat(model._tokenizer, messages) + reply])
+        expected = plain(ids).logits[0, -4:-1].log_softmax(-1)[range(3), reply].tolist()
+    assert [token.logprob for token in tokens] == pytest.approx(expected, abs=1e-3)
+    assert len(draw(model, range(3), max_tokens=3)) == 3

@@ -19,8 +19,18 @@ def can_mix_prompts(model: Any) -> bool:
     return model.config.is_encoder_decoder or (
         layers == {"full_attention"}
         and not getattr(config, "sliding_window", None)
+        and _reads_in_pieces(model)
         and "position_ids" in inspect.signature(model.forward).parameters
     )
+
+
+def _reads_in_pieces(model: Any) -> bool:
+    """A recurrent cache takes one token at a time, and some rotations depend on the length."""
+    config = model.config.get_text_config()
+    rotation = str(getattr(config, "rope_parameters", ""))
+    recurrent = "linear_attention" in (getattr(config, "layer_types", None) or ())
+    has_cache = "cache" in inspect.signature(model.forward).parameters
+    return has_cache and not (recurrent or "longrope" in rotation or "dynamic" in rotation)
 
 
 def share_prefixes(model: Any) -> Prefixes | None:
@@ -82,6 +92,8 @@ class Continuation:
         self._encoded: torch.Tensor | None = None
         self._prefix: Layers | None = None
         self._prefix_length = 0
+        # Kept only for a model that must read everything again to take several more tokens.
+        self._ids = None if _reads_in_pieces(model) else self._tensor([()] * len(prompts))
         self.states = torch.empty(0)
         """Of each row's last token, at `layers`: (rows, layers, width)."""
         if model.config.is_encoder_decoder:
@@ -98,10 +110,15 @@ class Continuation:
     def advance(self, rows: Sequence[Ids], **options: Any) -> torch.Tensor:
         """Append tokens to each row, and return the logits that follow each of them."""
         ids, mask = self._padded(rows, left=True)
+        new = ids.shape[1]
         if self._encoded is not None:
             options |= {"decoder_input_ids": ids, "encoder_outputs": (self._encoded,)}
         else:
             self._mask = torch.cat([self._mask, mask], 1)
+            if self._ids is not None:
+                self._ids = torch.cat([self._ids, ids], 1)
+                if new > 1 or self._cache is None:
+                    ids, self._cache = self._ids, None
             options["input_ids"] = ids
             if self._prefix or not self._mask.all():
                 positions = (self._mask.cumsum(1) - 1).clamp(0) + self._prefix_length
@@ -113,15 +130,18 @@ class Continuation:
         output = self._model(
             attention_mask=self._mask, cache=self._cache, use_cache=True, **options
         )
-        self._cache = output.cache
+        self._cache = getattr(output, "cache", None)
         if self._layers:
             self.states = torch.stack([output.hidden_states[n][:, -1] for n in self._layers], 1)
-        return output.logits
+        return output.logits[:, -new:]
 
     def keep(self, rows: Sequence[int]) -> None:
         """Go on with these rows only. A row that is named twice is copied."""
         index = self._tensor(rows)
-        self._cache.reorder_cache(index)
+        if self._cache is not None:
+            self._cache.reorder_cache(index)
+        if self._ids is not None:
+            self._ids = self._ids[index]
         self._mask = self._mask[index]
         if self._encoded is not None:
             self._encoded = self._encoded[index]
@@ -141,8 +161,10 @@ class Continuation:
     def _read(self, rows: Sequence[Ids]) -> torch.Tensor:
         """In pieces that end together, so that a long prompt's attention and states stay small."""
         options = {"logits_to_keep": 1} if self._encoded is None else {}
-        for left in reversed(range(0, max(map(len, rows)), _COLUMNS_AT_ONCE)):
-            pieces = [row[: max(len(row) - left, 0)][-_COLUMNS_AT_ONCE:] for row in rows]
+        longest = max(map(len, rows))
+        size = _COLUMNS_AT_ONCE if self._ids is None else longest
+        for left in reversed(range(0, longest, size)):
+            pieces = [row[: max(len(row) - left, 0)][-size:] for row in rows]
             logits = self.advance(pieces, **options)
         return logits[:, -1]
 

@@ -128,7 +128,7 @@ class LocalModel:
                     candidates += map(self._candidates, logits[:-1], piece)
                     if take:
                         end = start + len(piece)
-                        weights = take()[:, -end:].numpy()
+                        weights = take()[-len(piece) :, -end:].numpy()
                         pooled[start:end, end - weights.shape[1] : end] = weights
         tokens = [
             Token(start=start, end=end, **own)
