@@ -139,6 +139,12 @@ def test_another_model_is_refused(folder, model, advice):
         Checker(model, detectors="entropy-probe", probe=folder)
 
 
+def test_a_probe_is_signed_alike_wherever_it_is_kept(folder, tmp_path):
+    places = folder, shutil.copytree(folder, tmp_path / "moved")
+    here, there = (Checker(SMALL_LLM, detectors="cascade", probe=at).signature for at in places)
+    assert here == there
+
+
 def test_another_prompt_format_is_refused(folder):
     checker = Checker(SMALL_LLM, detectors="entropy-probe", probe=folder)
     report = checker.check(prompt="What is the capital of France?", response="Paris")

@@ -102,7 +102,9 @@ class Probe:
             TypeError,
             safetensors.SafetensorError,
         ) as error:
-            raise UsageError(f"The probe in {folder} is damaged. Train it again.") from error
+            raise UsageError(
+                f"The probe in {folder} is damaged. Delete its {CARD}, and train again."
+            ) from error
         if probe.weights.keys() != probe.card.heads.keys():
             raise UsageError(f"The two files in {folder} belong to different probes.")
         return probe

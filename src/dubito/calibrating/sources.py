@@ -1,6 +1,6 @@
 """Calibrate from records, which are scored first, or from saved results, which are not."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -8,7 +8,8 @@ from pydantic import ValidationError
 from dubito.calibrating.fit import Target, fit
 from dubito.calibration import Calibration
 from dubito.checker import Checker
-from dubito.detectors.registry import by_key, describe
+from dubito.detectors.base import Detector
+from dubito.detectors.registry import describe
 from dubito.errors import UsageError
 from dubito.evaluation.judges import DEFAULT_JUDGE, make_judge
 from dubito.evaluation.truth import label_reports, require_truth
@@ -63,11 +64,10 @@ def saved_reports(rows: Sequence[Any]) -> list[Report] | None:
     return reports
 
 
-def narrow(reports: Sequence[Report], specs: Sequence[str]) -> list[Report]:
+def narrow(reports: Sequence[Report], wanted: Mapping[str, Detector]) -> list[Report]:
     """Saved results as if only these of their detectors had run, in this order."""
     described = reports[0].signature.get("detectors", "").split(" | ")
     held = dict(zip(described, _saved_keys(reports), strict=False))
-    wanted = by_key(specs)
     for detector in wanted.values():
         if describe(detector) not in held:
             raise UsageError(

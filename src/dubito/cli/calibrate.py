@@ -40,6 +40,7 @@ def calibrate(
 
     FILE holds labelled records, or results of `dubito check` that carry labels or references.
     """
+    from dubito.backends.models import Models
     from dubito.calibrating import sources
     from dubito.calibrating.fit import Target
     from dubito.calibration import CALIBRATION_MARK, describe_difference, percent
@@ -47,6 +48,8 @@ def calibrate(
     from dubito.cli.terminal import console_for, plain
     from dubito.evaluation.judges import make_judge
     from dubito.files.writing import check_destination, write_text
+    from dubito.settings import Sampling
+    from dubito.signatures import settings_signature
 
     target = Target(
         max_error=max_error,
@@ -62,8 +65,8 @@ def calibrate(
     if reports is None:
         reports = score_rows(checker, rows)
     else:
-        reports = sources.narrow(reports, options.detectors) if options.detectors else reports
-        defaults = CheckerOptions(detectors=options.detectors).checker().signature
+        reports = sources.narrow(reports, checker.detectors) if options.detectors else reports
+        defaults = settings_signature(checker.detectors, Models(), Sampling())
         given = {k: v for k, v in checker.signature.items() if defaults.get(k) != v}
         saved = {k: v for k, v in reports[0].signature.items() if k in given}
         if difference := describe_difference(saved, given, "the results", "this command"):

@@ -54,6 +54,8 @@ class EntropyProbe:
         return self.position == "answer"
 
     def score(self, evidence: Evidence) -> Score:
+        if evidence.has_response:
+            evidence.note("A probe assumes that the response is this model's own.")
         return Score(sigmoid(self._log_odds(evidence)), basis=["hidden states"])
 
     def _log_odds(self, evidence: Evidence) -> float:

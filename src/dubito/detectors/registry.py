@@ -59,6 +59,7 @@ def settings_of(detector: Detector) -> dict[str, str]:
 def describe(detector: Detector) -> str:
     """The name with every setting and the version: all that decides the detector's scores."""
     settings = settings_of(detector)
+    settings.pop("probe", None)  # The version tells probes apart, wherever they are kept.
     if hasattr(detector, "version"):
         settings["version"] = str(detector.version)
     return _spell(detector.name, settings)

@@ -74,10 +74,18 @@ class Experiment:
 
     def run(self, sets: Mapping[str, Sequence[Record]]) -> Results:
         """Each set's probes are tested on that set and on every other."""
+        # A repeat could be in both the training and the test rows.
+        sets = {
+            name: list(
+                {(record.prompt_text, record.context): record for record in records}.values()
+            )
+            for name, records in sets.items()
+        }
         for name, records in sets.items():
             if len(records) < self.train + self.test:
                 raise UsageError(
-                    f"{name} has {len(records):,} questions, fewer than --train plus --test."
+                    f"{name} has {len(records):,} distinct questions, "
+                    "fewer than --train plus --test."
                 )
         grade = make_judge(self.judge, self.checker.models)
         self.checker.models.local_llm()

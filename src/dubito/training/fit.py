@@ -1,5 +1,6 @@
 """Fit a probe's heads to observations. Every choice is made on validation folds of those rows."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -88,6 +89,8 @@ def _fit_head(
     states = np.stack([row.states[position] for row in rows])
     # A question that is asked twice must not validate itself.
     prompts = [repr((row.report.prompt, row.report.context_id)) for row in rows]
+    if len(set(prompts)) < _FOLDS:
+        raise TooFewRows(f"Only {len(set(prompts))} questions differ. A probe needs many more.")
     folds = list(StratifiedGroupKFold(_FOLDS).split(states, target, prompts))
 
     def validate(layers: Sequence[int]) -> Floats:
@@ -130,7 +133,9 @@ def _rotate(features: NDArray[np.float32]) -> tuple[Floats, Floats]:
 
 def _regress(features: Floats, target: Labels) -> LogisticRegression:
     """The paper's regression, unscaled with C = 1, by a solver that converges on such inputs."""
-    return LogisticRegression(solver="newton-cholesky").fit(features, target)
+    # On a few rows that separate perfectly, it warns as it hands over to its other solver.
+    with warnings.catch_warnings(action="ignore"):
+        return LogisticRegression(solver="newton-cholesky").fit(features, target)
 
 
 def fit_triage(log_odds: Floats, risks: Floats) -> Triage:

@@ -1,15 +1,16 @@
 """From questions to a probe in a folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from dubito.checker import Checker, RecordLike
-from dubito.errors import DubitoError
+from dubito.errors import DubitoError, UsageError
 from dubito.evaluation.judges import DEFAULT_JUDGE, make_judge
 from dubito.evaluation.truth import Labelled, label_reports
-from dubito.probes import Probe
+from dubito.probes import CARD, Probe
+from dubito.records import Record
 from dubito.training.fit import TEACHERS, fit
 from dubito.training.observations import Progress, claim_folder, observe
 
@@ -29,10 +30,12 @@ def train_probe(
     Also returns each question's report with its truth. A run that was stopped goes on from where
     it was.
     """
-    rows, folder = list(records), Path(folder)
+    rows, folder = list(map(_without_stray_label, records)), Path(folder)
     grade = make_judge(judge, checker.models)
     model = checker.models.local_llm()
     claim_folder(folder)
+    if (folder / CARD).exists() and (old := Probe.load(folder).card).identity != model.identity:
+        raise UsageError(f"{folder} holds a probe for {old.model}. Name another folder.")
     observations = list(
         progress(observe(rows, checker.with_detectors(TEACHERS), folder), len(rows))
     )
@@ -41,6 +44,13 @@ def train_probe(
     probe.save(folder)
     _plot(probe).savefig(folder / PLOT, dpi=130)
     return probe, labelled
+
+
+def _without_stray_label(record: RecordLike | DubitoError) -> RecordLike | DubitoError:
+    """A label cannot be of an answer that is yet to be written."""
+    if isinstance(record, Record | Mapping) and dict(record).get("response") is None:
+        return {**dict(record), "label": None}
+    return record
 
 
 def _plot(probe: Probe) -> Figure:
