@@ -123,6 +123,9 @@ class Identity(NamedTuple):
     layers: int
 
 
+NUMERIC_TYPES = {"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"}
+
+
 class Mention(NamedTuple):
     """Some words of a sentence, by offsets into it."""
 

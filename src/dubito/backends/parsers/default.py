@@ -11,7 +11,16 @@ from textblob.en import parser as lexicon
 from transformers import AutoModelForTokenClassification, pipeline
 
 from dubito.backends.hub import unloadable
-from dubito.backends.parsers.rules import NOUN, OTHER, PREPOSITION, PRONOUN, VERB, parse_tagged
+from dubito.backends.parsers.rules import (
+    CLAUSE_END,
+    MODIFIER,
+    NOUN,
+    OTHER,
+    PREPOSITION,
+    PRONOUN,
+    VERB,
+    parse_tagged,
+)
 from dubito.backends.torch_runtime import load_tokenizer, load_weights, pick_device
 from dubito.errors import MissingEvidence
 from dubito.protocols import Mention, Parse
@@ -34,8 +43,11 @@ _ENGLISH_TYPES = {"PER": "PERSON", "ORG": "ORG", "LOC": "GPE", "MISC": "WORK_OF_
 _ENGLISH_KINDS = {"NN": NOUN, "CD": NOUN, "VB": VERB, "IN": PREPOSITION, "TO": PREPOSITION}
 _CHINESE_TYPES = {"nr": "PERSON", "ns": "GPE", "nt": "ORG", "nz": "PRODUCT", "t": "DATE"}
 _CHINESE_KINDS = {"n": NOUN, "vn": NOUN, "j": NOUN, "eng": NOUN, "v": VERB, "p": PREPOSITION}
+_CHINESE_KINDS |= dict.fromkeys(["uj", "a", "b", "f"], MODIFIER)
 _CHINESE_NUMERIC = re.compile(r"(?P<DATE>(?:\d+[年月日])+)|(?P<CARDINAL>\d[\d.,]*[万亿%]?)")
-_SUBJECT_PRONOUNS = frozenset("he she it they i we 他 她 它 他们 她们 我 我们".split())
+_SUBJECT_PRONOUNS = frozenset(
+    "he she it they i we 他 她 它 他们 她们 我 我们 我国 各国 双方".split()
+)
 
 
 class DefaultParser:
@@ -82,7 +94,7 @@ def _parse_english(text: str, names: list[dict[str, Any]]) -> Parse:
         if name["entity_group"] == "MISC" and " " not in text[name["start"] : name["end"]]:
             label = "NORP"  # One such word is nearly always a nationality.
         entities.append(Mention(name["start"], name["end"], label))
-    return parse_tagged(words, _with_numbers(entities, _NUMERIC, text))
+    return parse_tagged(words, _with_numbers(entities, _NUMERIC, text), head_last=False)
 
 
 def _parse_chinese(text: str) -> Parse:
@@ -90,10 +102,11 @@ def _parse_chinese(text: str) -> Parse:
     end = 0
     for word, tag in rjieba.tag(text):
         start, end = end, end + len(word)
-        words.append(_word(text, start, end, _CHINESE_KINDS.get(tag, OTHER)))
+        kind = CLAUSE_END if word in "，；：" else _CHINESE_KINDS.get(tag, OTHER)
+        words.append(_word(text, start, end, kind))
         if label := _CHINESE_TYPES.get(tag[:2]):
             entities.append(Mention(start, end, label))
-    return parse_tagged(words, _with_numbers(entities, _CHINESE_NUMERIC, text))
+    return parse_tagged(words, _with_numbers(entities, _CHINESE_NUMERIC, text), head_last=True)
 
 
 def _word(text: str, start: int, end: int, kind: str) -> Mention:

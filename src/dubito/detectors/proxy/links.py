@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from dubito.protocols import Mention, Parse
+from dubito.protocols import NUMERIC_TYPES, Mention, Parse
 from dubito.text.terms import terms
 
-_NUMERIC = {"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"}
 _PERSONAL = re.compile(r"\b(?:he|she|him|his|hers?)\b|(?<!其)他|她", re.IGNORECASE)
 _IMPERSONAL = re.compile(r"\b(?:it|its|they|them|their)\b|它|该", re.IGNORECASE)
 
@@ -40,4 +39,4 @@ def link_by_pronoun(sentences: Sequence[str], parses: Sequence[Parse]) -> set[tu
 
 
 def _names(parse: Parse) -> list[Mention]:
-    return [entity for entity in parse.entities if entity.label not in _NUMERIC]
+    return [entity for entity in parse.entities if entity.label not in NUMERIC_TYPES]
