@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.shared import print_table
+from benchmarks.shared import load, print_table
+from dubito.backends.models import DEFAULT_LOCAL_MODEL as PROXY
 
 EXAMPLES = Path(__file__).parents[1] / "examples/answers.jsonl"
 ONE = {"response": "It opened in 1931.", "samples": ["It opened in 1932.", "In 1931.", "1931"]}
@@ -34,6 +35,12 @@ def measure(arguments, folder):
     ]
 
 
+def long_passage(data):
+    """A little over 2,000 of the proxy's tokens."""
+    text = " ".join(record["response"] for record in load(data, "wikibio"))
+    return text[: text.index(". ", 9000) + 1]
+
+
 def main(data):
     wikibio, short = (Path(data, f"{n}.jsonl").resolve() for n in ("wikibio", "short_gpt35"))
     commands = [
@@ -45,10 +52,12 @@ def main(data):
         ["check", wikibio, "-d", "overlap"],
         ["eval", wikibio, "-d", "overlap", "-d", "selfcheck-ngram"],
         ["calibrate", "results.jsonl", "--max-error", "0.3"],
+        ["check", "long.jsonl", "-d", "focus", "-d", "semantic-graph", "--proxy-model", PROXY],
         ["ask", "What is the capital of France?", "--no-cache"],
     ]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "one.jsonl").write_text(json.dumps(ONE))
+        Path(folder, "long.jsonl").write_text(json.dumps({"response": long_passage(data)}))
         print_table(["Command", "Seconds", "Peak MB"], [measure(c, folder) for c in commands])
 
 

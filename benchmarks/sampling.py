@@ -5,6 +5,7 @@ python -m benchmarks.sampling DATA
 
 import sys
 import time
+from dataclasses import replace
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -15,7 +16,8 @@ from dubito.experiment.prompts import STYLES
 from dubito.protocols import Request
 
 SAMPLES = 10
-QUESTIONS = slice(900, 906)
+PROBE_LAYERS = (16, 17, 18, 19, 20)
+QUESTIONS = slice(900, 905)
 
 
 def seconds_each(run, prompts):
@@ -50,6 +52,17 @@ def main(data):
         base, own = seconds_each(theirs, prompts), seconds_each(ours, prompts)
         rows.append([name, f"{base:.2f}", f"{own:.2f}", f"{base / own:.1f}×"])
     print_table(["Seconds a question", "`generate`", "dubito", "Speed-up"], rows)
+
+    # Turn about, each after its prompt is already read, which is the worst case for a probe.
+    seconds = {(): 0.0, PROBE_LAYERS: 0.0}
+    for question in questions * 2:
+        request = Request(messages=STYLES["phrase"].messages(question), seeds=(0,), temperature=0)
+        model.generate(replace(request, max_tokens=1))
+        for layers in seconds:
+            started = time.perf_counter()
+            model.generate(replace(request, layers=layers))
+            seconds[layers] += time.perf_counter() - started
+    print(f"\nKeeping a probe's states adds {seconds[PROBE_LAYERS] / seconds[()] - 1:.1%}.")
 
 
 if __name__ == "__main__":
