@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from importlib.metadata import EntryPoint
 
 import pytest
+import spacy
 from scripted import ScriptedModel, ScriptedNli, with_logprobs
 
 from dubito import Checker
 from dubito.detectors import registry
+from dubito.detectors.selfcheck.words import tokenise
 from dubito.errors import UsageError
 from dubito.protocols import ENTAILMENT, NEUTRAL
 
@@ -65,6 +67,11 @@ def test_selfcheck_nli_ignores_the_neutral_logit(setting, premise):
 def test_selfcheck_ngram(setting, expected):
     value = score(f"selfcheck-ngram{setting}", response="a b c", samples=["a b d", "a e"])
     assert value == pytest.approx(expected, abs=1e-6)
+
+
+def test_tokens_are_split_as_spacy_splits_them():
+    text = "J. O'Brien Jr. (1896–1963) didn't win a well-known mid-1980s 4×100, for $1,200.50."
+    assert tokenise(text) == [token.lower_ for token in spacy.blank("en")(text)]
 
 
 @pytest.mark.parametrize(("setting", "expected"), [("", 0.900256), (":exp=true", 2.460233)])
