@@ -108,7 +108,9 @@ class Checker:
             cache=default_cache_path() if cache is True else Path(cache) if cache else None,
         )
         self._sign()
-        self._workers = max(concurrency, _MIN_WORKERS)
+        # Threads only take turns at work that waits for no model, which nearly halves its speed.
+        waits = model or any(getattr(d, "runs_models", True) for d in self.detectors.values())
+        self._workers = max(concurrency, _MIN_WORKERS) if waits else 1
         self._pool = ThreadPoolExecutor(self._workers, thread_name_prefix="dubito-record")
 
     def check(self, record: RecordLike | None = None, /, **fields: Any) -> Report:

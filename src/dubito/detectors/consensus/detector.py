@@ -52,6 +52,10 @@ class Overlap:
         return (evidence, "nli") if self.uses_nli else (evidence,)
 
     @property
+    def runs_models(self) -> bool:
+        return self.uses_nli
+
+    @property
     def version(self) -> str:
         return f"{RECIPE}-{load_weights(self.weights).digest}"
 

@@ -25,6 +25,7 @@ class SelfCheckNgram(Variant):
 
     name: ClassVar[str] = "selfcheck-ngram"
     cost: ClassVar[str] = "N samples"
+    runs_models: ClassVar[bool] = False
     # The score grows with the amount of text, so no fixed map suits every length. This one errs
     # far toward doubt, since any other accepts some answer that every sample contradicts.
     risk = staticmethod(surprise_to_risk)
