@@ -26,8 +26,8 @@ RECIPE = 1
 
 _FIRST_ROUND = 3
 _ROUND = 2
-_OPEN_LOG_ODDS = -1.5, 1.0
-"""After the first round, risks from 0.18 to 0.73 call for more samples."""
+_OPEN_LOG_ODDS = -1.6, 1.1
+"""After the first round, risks from 0.17 to 0.75 call for more samples."""
 
 
 @dataclass(frozen=True)
