@@ -75,7 +75,12 @@ def test_llama_server_limits_n_and_gives_logprobs(gguf, tmp_path, nli):
         detectors = ["semantic-entropy", "consensus", "token-logprob", "token-entropy"]
         url = f"http://127.0.0.1:{port}/v1"
         report = Checker("small", base_url=url, detectors=detectors, max_tokens=10).ask(PROMPT)
+        asking = ["self-check:soft=true", "selfcheck-prompt", "semantic-graph:beta=0"]
+        checker = Checker("small", base_url=url, detectors=asking, samples=2, max_tokens=20)
+        asked = checker.check(prompt="What is the capital of France?")
     assert list(report.scores) == detectors
+    assert list(asked.scores) == list(checker.detectors), asked.notes
+    assert 0 < asked.scores["self-check"] < 1
     assert report.usage.samples == 10
     assert len(report.meanings) > 2
     assert "n at most" in report.notes[-1]
