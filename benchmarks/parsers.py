@@ -8,13 +8,11 @@ import time
 
 from benchmarks.shared import load, print_table
 from dubito.backends.models import Models
+from dubito.protocols import Mention
 
 SENTENCES = 100
 
-
-def overlap(one, other):
-    return one.start < other.end and other.start < one.end
-
+overlap = Mention.overlaps
 
 MATCHES = {
     "Entities": ("entities", overlap),

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from dubito.decisions import Thresholds
 from dubito.errors import UsageError
-from dubito.maths.logistic import logit, sigmoid
+from dubito.maths.logistic import sigmoid, softened_logit
 from dubito.reports import Claim, Report, Sentence
 from dubito.text.excerpts import keep_only
 from dubito.text.sentences import Span
@@ -40,7 +40,7 @@ class Linear(_Stored):
 
     def feature(self, key: str, score: float) -> float:
         """Strictly increasing, so that no two scores become a tie."""
-        return logit(0.001 + 0.998 * score) if key in self.log_odds else score
+        return softened_logit(score) if key in self.log_odds else score
 
 
 class Platt(_Stored):

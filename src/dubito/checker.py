@@ -119,7 +119,7 @@ class Checker:
         A bad record or a failed call gives a report that is not accepted. Only a fault of the
         set-up, such as a wrong key, raises.
         """
-        return self.examine(_merge(record, fields))[0]
+        return self._report(_merge(record, fields))
 
     async def acheck(self, record: RecordLike | None = None, /, **fields: Any) -> Report:
         """`check` on a worker thread, for use inside a running event loop."""
@@ -161,14 +161,14 @@ class Checker:
 
     def check_many(self, records: Iterable[RecordLike | DubitoError]) -> Iterator[Report]:
         """Stream one report per record, in order. Records with no id are numbered from 1."""
-        pending: deque[Future[tuple[Report, Evidence | None]]] = deque()
+        pending: deque[Future[Report]] = deque()
         try:
             for position, record in enumerate(records, 1):
-                pending.append(self._pool.submit(self.examine, record, position))
+                pending.append(self._pool.submit(self._report, record, position))
                 while pending and (pending[0].done() or len(pending) > 4 * self._workers):
-                    yield pending.popleft().result()[0]
+                    yield pending.popleft().result()
             while pending:
-                yield pending.popleft().result()[0]
+                yield pending.popleft().result()
         finally:
             for future in pending:
                 future.cancel()
@@ -199,6 +199,10 @@ class Checker:
         for detector in probes:
             model = self.models.local_llm()
             detector.trained.require(model.name, model.identity)
+
+    def _report(self, value: RecordLike | DubitoError, position: int | None = None) -> Report:
+        # A report that waits its turn must not keep its attention and embeddings alive.
+        return self.examine(value, position)[0]
 
     def examine(
         self,

@@ -44,7 +44,8 @@ def place_claims(claims: Sequence[str], sentences: Sequence[str]) -> list[Statem
     def place(claim: str) -> Statement:
         if claim in sentences:
             return Statement(claim, sentences.index(claim))
-        shared = [total_rarity(own.intersection(terms(claim))) for own in held]
+        claimed = set(terms(claim))
+        shared = [total_rarity(own & claimed) for own in held]
         return Statement(claim, shared.index(max(shared)), max(shared) > 0)
 
     return list(map(place, claims))

@@ -51,7 +51,6 @@ class Evidence:
         """`needs` and `layers` are those of all the detectors, so that one call serves all."""
         self.record = record
         self.context = [text for text in record.context if blank_reasoning(text).strip()]
-        self.prompt = Prompt(record.messages, self.context)
         self.can_sample = bool(models.llm_name and record.messages)
         self.has_response = record.response is not None or bool(record.sentences)
         self.cost = Cost()
@@ -75,6 +74,11 @@ class Evidence:
     def lacks(self, needs: Collection[Need]) -> str | None:
         """Why a need cannot be met, as far as can be told without spending anything."""
         return find_lack(needs, self.record, bool(self.context), self._models)
+
+    @lazy
+    def prompt(self) -> Prompt:
+        """What the model is told."""
+        return Prompt(self.record.messages, self.context)
 
     @lazy
     def response(self) -> Answer:

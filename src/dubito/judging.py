@@ -4,13 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dubito.claims import asserting
 from dubito.decisions import SHIPPED
 from dubito.detectors.base import Detector, Explanation, Score, risk_of, tally_meanings
 from dubito.errors import BackendError, MissingEvidence, RecordError
 from dubito.evidence import Evidence
 from dubito.reports import Claim, Meaning, Sentence
-from dubito.text.assertions import find_claims
-from dubito.text.terms import terms
 
 _NOWHERE = Sentence(text="", start=None, end=None, risk=None)
 
@@ -70,11 +69,10 @@ def judge(
 def competing_meanings(evidence: Evidence) -> list[Meaning]:
     """Group the samples already taken by their first claim, which is where an answer stands."""
     samples = evidence.pool.take(evidence.samples_used)
-    asked = frozenset(terms(evidence.question))
     leads = []
     for sample in samples:
         texts = [span.text for span in sample.sentences]
-        leads.append(texts[0] if sample.declines else texts[find_claims(texts, asked).index(True)])
+        leads.append(texts[0] if sample.declines else asserting(texts, evidence.question)[0].text)
     return tally_meanings(leads, evidence.clusters(leads, strict=False))
 
 

@@ -98,7 +98,7 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
-    """One pass of a model over given text."""
+    """One pass of a model over given text. Only `tokens` is filled unless attention is asked."""
 
     tokens: Sequence[Token]
     candidates: Sequence[Sequence[Candidate]]
@@ -132,6 +132,9 @@ class Mention(NamedTuple):
     start: int
     end: int
     label: str
+
+    def overlaps(self, other: "Mention") -> bool:
+        return self.start < other.end and other.start < self.end
 
 
 class Triple(NamedTuple):

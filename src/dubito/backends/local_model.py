@@ -102,7 +102,7 @@ class LocalModel:
         return reading.tokens, reading.cost
 
     def read(self, messages: Messages, text: str, *, attention: bool) -> Reading:
-        """The same, with each position's likely tokens and, if asked, the attention."""
+        """The same and, if asked, the attention and each position's likely tokens."""
         prompt = self._encode(messages)
         with self._tokenizing:
             encoding = self._tokenizer(
@@ -125,8 +125,8 @@ class LocalModel:
                     piece = ids[start : start + _READ_AT_ONCE]
                     logits = torch.cat([before[-1:], before := continuation.advance([piece])[0]])
                     fields += describe(logits[:-1], piece)
-                    candidates += map(self._candidates, logits[:-1], piece)
                     if take:
+                        candidates += map(self._candidates, logits[:-1], piece)
                         end = start + len(piece)
                         weights = take()[-len(piece) :, -end:].numpy()
                         pooled[start:end, end - weights.shape[1] : end] = weights
@@ -222,7 +222,9 @@ class LocalModel:
     def _has_ended(self, draw: Draw, steps: list[Step]) -> bool:
         if steps[-1][0] in self._stop_ids:
             return True
-        ids = [token for token, _ in steps] if draw.first_line else []
+        if not draw.first_line:
+            return False
+        ids = [token for token, _ in steps]
         with self._tokenizing:
             return "\n" in self._tokenizer.backend_tokenizer.decode(ids).lstrip()
 

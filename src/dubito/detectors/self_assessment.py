@@ -13,7 +13,7 @@ from pydantic import PositiveInt
 from dubito.answers import Answer
 from dubito.backends.asking import Fields, chat
 from dubito.detectors.base import Score, score_claims
-from dubito.detectors.claim_entropy import ask_again
+from dubito.detectors.claim_entropy import ClaimEntropy, ask_again
 from dubito.errors import MissingEvidence, RecordError, UsageError
 from dubito.evidence import Evidence
 from dubito.files.reading import read_rows
@@ -58,7 +58,8 @@ class PTrue:
             case = _case(evidence.prompt.request, ideas, evidence.response.text)
             return _whole(self._doubts(evidence, [case])[0], basis=["samples", "model"])
         # With claim-entropy's settings, so that the two share their questions and answers.
-        firsts = {n: own[0] for n, own in enumerate(ask_again(evidence, 6, 3)) if own}
+        answered = ask_again(evidence, ClaimEntropy.questions, ClaimEntropy.answers)
+        firsts = {n: own[0] for n, own in enumerate(answered) if own}
         cases = [
             _case(
                 f"{evidence.prompt.request} {question.text}".strip(), ideas, evidence.claims[n].text

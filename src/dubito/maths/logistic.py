@@ -14,3 +14,8 @@ def logit(probability: float) -> float:
     """The inverse of `sigmoid`, with 0 and 1 moved just inside."""
     inside = min(max(probability, _EDGE), 1 - _EDGE)
     return math.log(inside / (1 - inside))
+
+
+def softened_logit(probability: float) -> float:
+    """Strictly increasing up to 0 and 1, where it stays small enough to regress on."""
+    return logit(0.001 + 0.998 * probability)

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from dubito.decisions import ABSTAIN_RISK, ACCEPT_RISK
 from dubito.errors import TooFewRows
-from dubito.maths.logistic import logit
+from dubito.maths.logistic import softened_logit
 from dubito.maths.metrics import Floats, Ranking
 from dubito.maths.probing import best_run, best_split
 from dubito.probes import Card, Head, Kind, Probe, Triage, head_name
@@ -93,8 +93,7 @@ def _fit_head(
         raise TooFewRows(f"Only {len(set(prompts))} questions differ. A probe needs many more.")
     folds = list(StratifiedGroupKFold(_FOLDS).split(states, target, prompts))
 
-    def validate(layers: Sequence[int]) -> Floats:
-        features = _rotate(states[:, layers].reshape(len(rows), -1))[0]
+    def validate(features: Floats) -> Floats:
         log_odds = np.zeros(len(rows))
         for fitted, held in folds:
             if len(held) and 0 < target[fitted].sum() < len(fitted):
@@ -107,11 +106,12 @@ def _fit_head(
         return round(float(Ranking(log_odds, target).auroc()[0]), 4)
 
     every = range(states.shape[1])
-    by_layer = [] if kind == "embedding-regression" else [auroc(validate([n])) for n in every]
+    candidates = () if kind == "embedding-regression" else every
+    by_layer = [auroc(validate(_rotate(states[:, n])[0])) for n in candidates]
     layers = tuple(best_run(by_layer) if by_layer else every[-1:])
-    held_out = validate(layers)
     flat = states[:, layers].reshape(len(rows), -1)
     features, axes = _rotate(flat)
+    held_out = validate(features)
     model = _regress(features, target)
     weights = (model.coef_[0] @ axes).astype(np.float32)
     risks = np.array([row.report.scores["consensus"] for row in rows])
@@ -148,7 +148,7 @@ def fit_triage(log_odds: Floats, risks: Floats) -> Triage:
         return float(log_odds[clear[-1]]) if len(clear) else None
 
     rising = np.argsort(log_odds)
-    slope, bias = np.polyfit(log_odds, [logit(0.001 + 0.998 * risk) for risk in risks], 1)
+    slope, bias = np.polyfit(log_odds, list(map(softened_logit, risks)), 1)
     if slope <= 0:
         return Triage(safe_up_to=None, doubtful_from=None, slope=0, bias=0)
     return Triage(

@@ -115,5 +115,5 @@ def _word(text: str, start: int, end: int, kind: str) -> Mention:
 
 def _with_numbers(names: list[Mention], pattern: re.Pattern[str], text: str) -> list[Mention]:
     numbers = [Mention(*found.span(), str(found.lastgroup)) for found in pattern.finditer(text)]
-    free = [n for n in numbers if not any(e.start < n.end and n.start < e.end for e in names)]
+    free = [n for n in numbers if not any(map(n.overlaps, names))]
     return sorted(names + free)

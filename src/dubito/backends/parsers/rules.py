@@ -12,7 +12,7 @@ _NOT_NOMINAL = {PRONOUN, VERB, PREPOSITION, OTHER, CLAUSE_END}
 
 def parse_tagged(words: Sequence[Mention], entities: Sequence[Mention], head_last: bool) -> Parse:
     """With `head_last`, as in Chinese, a run of nouns and names stands for the last of them."""
-    outside = [w for w in words if not any(e.start < w.end and w.start < e.end for e in entities)]
+    outside = [w for w in words if not any(map(w.overlaps, entities))]
     phrases: list[Mention] = []
     for word in sorted([*(w for w in outside if w.label != MODIFIER), *entities]):
         labels = {word.label, phrases[-1].label} if phrases else {OTHER}
