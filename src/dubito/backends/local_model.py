@@ -29,8 +29,8 @@ from dubito.backends.torch_runtime import (
     from_pretrained,
     load_tokenizer,
     load_weights,
+    pack_weights,
     pick_device,
-    speed_up_small_batches,
 )
 from dubito.batching import Batcher, fill_batches
 from dubito.errors import RecordError, SetupError
@@ -71,7 +71,9 @@ class LocalModel:
         self._seq2seq = config.is_encoder_decoder
         self._window = getattr(config.get_text_config(), "max_position_embeddings", None)
         self._mixes = can_mix_prompts(self._model)
-        speed_up_small_batches(self._model)
+        corners = [weight.detach().flatten()[:256] for weight in self._model.parameters()]
+        self._some_weights = torch.cat(corners).bfloat16().float().cpu().numpy().tobytes()
+        pack_weights(self._model)
         self._prefixes = share_prefixes(self._model)
         self._token_budget = 8192 if place.type == "cpu" else 16384
         self._running = threading.Lock()
@@ -172,10 +174,8 @@ class LocalModel:
         """What a probe is bound to. It is the same under any name and on any device."""
         if self._seq2seq:
             raise SetupError(f"Probes need a causal model, and {self.name} is an encoder-decoder.")
-        corners = [weight.detach().flatten()[:256] for weight in self._model.parameters()]
-        weights = torch.cat(corners).bfloat16().float().cpu().numpy().tobytes()
         template = str(self._tokenizer.chat_template).encode()
-        digests = (hashlib.sha256(part).hexdigest()[:16] for part in (weights, template))
+        digests = (hashlib.sha256(part).hexdigest()[:16] for part in (self._some_weights, template))
         return Identity(
             next(digests), next(digests), self._model.config.get_text_config().num_hidden_layers + 1
         )

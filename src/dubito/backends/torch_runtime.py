@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 from dubito.errors import SetupError
 
-_FEW_ROWS = 64
+_USUAL_ROWS = 16
 
 
 def pick_device(device: str | None) -> torch.device:
@@ -69,15 +69,17 @@ def from_pretrained(
         logging.set_tqdm_hook(previous_hook)
 
 
-def speed_up_small_batches(model: Any) -> None:
-    """Sampling multiplies few rows at a time, which oneDNN does up to twice as fast as MKL."""
-    if model.device.type == "cpu" and torch.backends.mkl.is_available():
+def pack_weights(model: Any) -> None:
+    """Sampling multiplies few rows at a time, which oneDNN does twice as fast on its own layout."""
+    # Such architectures only call their linear layers, so nothing else reads the packed weights.
+    replaceable = model.is_backend_compatible() and not model.config.is_encoder_decoder
+    if replaceable and model.device.type == "cpu" and torch.backends.mkl.is_available():
         for module in model.modules():
             if type(module) is torch.nn.Linear:
+                packed = torch.ops.mkldnn._reorder_linear_weight(module.weight.data, _USUAL_ROWS)
+                module.weight = torch.nn.Parameter(packed, requires_grad=False)
                 module.forward = partial(_linear, module.weight, module.bias)  # type: ignore[method-assign]
 
 
 def _linear(weight: torch.Tensor, bias: torch.Tensor | None, rows: torch.Tensor) -> torch.Tensor:
-    if rows.numel() > _FEW_ROWS * weight.shape[1]:
-        return torch.nn.functional.linear(rows, weight, bias)
     return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
