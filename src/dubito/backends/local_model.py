@@ -24,7 +24,7 @@ from dubito.backends.continuation import (
 )
 from dubito.backends.decoding import Draw, Row, Step, decode, describe
 from dubito.backends.hub import unloadable
-from dubito.backends.shared_prefix import Ids
+from dubito.backends.shared_prefix import Ids, Prefixes
 from dubito.backends.torch_runtime import (
     from_pretrained,
     load_tokenizer,
@@ -75,6 +75,8 @@ class LocalModel:
         self._some_weights = torch.cat(corners).bfloat16().float().cpu().numpy().tobytes()
         pack_weights(self._model)
         self._prefixes = share_prefixes(self._model)
+        # Apart, or a few short prompts would push out the long examples that every choice shares.
+        self._choice_prefixes = self._prefixes and Prefixes()
         self._token_budget = 8192 if place.type == "cpu" else 16384
         self._running = threading.Lock()
         self._tokenizing = threading.Lock()  # A call can change the tokenizer's settings.
@@ -150,7 +152,7 @@ class LocalModel:
         budget = self._token_budget if self._mixes else 0
         for batch in batch_by_prefix(encoded, budget):
             with self._running, torch.inference_mode():
-                logits = Continuation(self._model, batch, self._prefixes).logits.float()
+                logits = Continuation(self._model, batch, self._choice_prefixes).logits.float()
                 chances.update(zip(batch, logits.softmax(-1)[:, firsts].tolist(), strict=True))
         cost = Cost(len(chances), sum(map(len, chances)))
         return np.array([chances[prompt] for prompt in encoded]), cost
