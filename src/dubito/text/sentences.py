@@ -74,6 +74,17 @@ def locate_sentences(sentences: Iterable[str], text: str) -> list[Span]:
     return spans
 
 
+def code_spans(spans: Iterable[Span], text: str) -> dict[int, int]:
+    """The numbers of the spans that are code blocks, each with the end of its closing fence."""
+    blocks = [block.span() for block in CODE_BLOCK.finditer(text)]
+    return {
+        number: end
+        for number, span in enumerate(spans)
+        for start, end in blocks
+        if span.start is not None and start <= span.start < end
+    }
+
+
 def _trimmed(text: str, start: int, end: int) -> Span:
     piece = text[start:end].lstrip()
     start = end - len(piece)

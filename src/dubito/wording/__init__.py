@@ -1,0 +1,1 @@
+"""How sure a text sounds, and how to make it sound surer or less sure. No model is involved."""
