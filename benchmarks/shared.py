@@ -10,7 +10,7 @@ import numpy as np
 from dubito.backends.models import ENGLISH_NLI, MULTILINGUAL_NLI, Models
 from dubito.cache import default_cache_path
 from dubito.evaluation.judges import DEFAULT_JUDGE, Attempt, make_judge
-from dubito.files.reading import read_rows
+from dubito.files.reading import read_records
 from dubito.protocols import Inference
 
 FITTED_SETS = ("wikibio", "short_gpt35", "short_llama13b")
@@ -55,7 +55,7 @@ MULTILINGUAL = RememberedNli(MULTILINGUAL_NLI)
 
 def load(data, name):
     """A set's records. Those with references alone are labelled by the default judge."""
-    records = list(read_rows(Path(data) / f"{name}.jsonl"))
+    records = list(read_records(Path(data) / f"{name}.jsonl"))
     judge = make_judge(DEFAULT_JUDGE, Models(nli_model=ENGLISH))
     for record in records:
         if {"response", "references"} <= record.keys() and "label" not in record:

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Generator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -17,6 +18,12 @@ def completion(*choices):
     return 200, {"model": "served", "choices": listed, "usage": usage}
 
 
+def chunk(content=None, finish_reason=None, **delta):
+    delta |= {} if content is None else {"content": content}
+    listed = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
+    return {"id": "c", "object": "chat.completion.chunk", "model": "served", "choices": listed}
+
+
 def failure(status, message, **fields):
     return status, {"error": {"message": message, **fields}}
 
@@ -27,13 +34,17 @@ def always(reply):
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """`reply` maps a request's body to a status and a body, which may be raw bytes."""
+    """`reply` maps a request's body to a status and a body: JSON, raw bytes, or a generator of
+    the events of a stream."""
+
+    request_queue_size = 512
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reply = always("Paris")
         self.requests = []
+        self.keys = []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -51,7 +62,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.keys.append(self.headers["Authorization"])
         status, body = self.server.reply(request)
+        if isinstance(body, Generator):
+            return self._stream(body)
         payload = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -59,6 +73,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("retry-after-ms", "1")
         self.end_headers()
         self.wfile.write(payload)
+        return None
+
+    def _stream(self, events):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for data in events:
+            self.wfile.write(f"data: {data if data == '[DONE]' else json.dumps(data)}\n\n".encode())
 
     def log_message(self, *_):
         pass

@@ -386,3 +386,14 @@ def test_reasoning_that_uses_the_whole_budget_names_the_limit(checker):
     report = checker.check(response="Paris", samples=[spent] * 5)
     assert report.status == "unknown"
     assert "token limit" in report.reason
+
+
+def test_logprobs_shift_a_short_answers_risk_but_never_outvote_the_samples(checker):
+    def risk(samples, logprob=None):
+        tokens = [] if logprob is None else [{"token": "Lyon", "logprob": logprob}]
+        response = {"text": "Lyon", "logprobs": tokens}
+        return checker.check(prompt="Which city?", response=response, samples=samples).risk
+
+    mixed = ["Lyon", "Lyon", "Nice", "Metz"]
+    assert risk(mixed, -0.05) < risk(mixed) < risk(mixed, -4)
+    assert risk(["Paris"] * 4, 0) > 0.3 > risk(["Lyon"] * 4, -9)

@@ -90,11 +90,10 @@ def test_files_as_people_save_them_and_standard_input(cli, tmp_path, monkeypatch
 
 
 def test_other_field_names_are_mapped(cli, jsonl):
-    path = jsonl([{"output": "Paris", "samples": ["Paris"] * 2}])
+    path = jsonl([{"said": "Paris", "samples": ["Paris"] * 2}])
     assert "--map response=NAME" in cli("check", path, *QUICK)[2]
     assert (
-        '"decision":"accept"'
-        in cli("check", path, "--map", "response=output", "-o", "-", *QUICK)[1]
+        '"decision":"accept"' in cli("check", path, "--map", "response=said", "-o", "-", *QUICK)[1]
     )
 
 
@@ -102,7 +101,7 @@ def test_other_field_names_are_mapped(cli, jsonl):
     ("arguments", "advice"),
     [
         (["check", "absent.jsonl"], "Cannot read absent.jsonl"),
-        (["check", "notes.txt"], "one JSON object on each line"),
+        (["check", "notes.txt"], "JSON object on each line"),
         (["check", "utf16.jsonl"], "not UTF-8"),
         (["check", "records.jsonl", "-o", "records.jsonl"], "is the input"),
         (["check", "records.jsonl", "-o", "notes.txt"], "holds something else"),

@@ -17,8 +17,9 @@ from dubito.errors import UsageError
 from dubito.experiment.prompts import STYLES
 from dubito.maths.probing import best_run, best_split
 from dubito.protocols import Identity
-from dubito.training.fit import ENTROPY, fit, fit_triage
+from dubito.training.fit import ENTROPY, fit
 from dubito.training.observations import Observation
+from dubito.training.triage import fit_triage
 
 CAPITALS = "France Paris Italy Rome Japan Tokyo Germany Berlin Spain Madrid Greece Athens".split()
 CAPITALS += (
@@ -71,6 +72,7 @@ def test_validation_finds_the_layers_with_the_signal_and_none_in_noise():
         states = generator.normal(size=(2, 12, 200)).astype(np.float32)
         states[0, 4:9, :20] += number % 2
         scores = {ENTROPY: 2.0 * (number % 2), "consensus": 0.1 + 0.8 * (number % 2)}
+        scores["token-logprob"] = 1.0
         report = Report(status="ok", prompt=str(number), scores=scores)
         observations.append(Observation(report, {"answer": states[0], "prompt": states[1]}, ""))
     heads = fit(observations, [None] * 120, "m", Identity("", "", 12)).card.heads
@@ -82,10 +84,14 @@ def test_validation_finds_the_layers_with_the_signal_and_none_in_noise():
 def test_only_the_ends_where_sampling_agreed_are_settled():
     log_odds = np.linspace(-5, 5, 101)
     risks = np.where(abs(log_odds) > 3, log_odds > 0, np.arange(101) % 2) * 0.9 + 0.05
-    triage = fit_triage(log_odds, risks)
-    assert triage.settle(-4.5) < 0.3 < 0.7 < triage.settle(4.5)
-    assert triage.settle(-1) is triage.settle(1) is None
-    assert fit_triage(log_odds, 1 - risks).settle(5) is None
+    level = np.ones(101)
+    triage = fit_triage(log_odds, level, risks)
+    assert triage.settle(-4.5, 1) < 0.3 < 0.7 < triage.settle(4.5, 1)
+    assert triage.settle(-2, 1) is triage.settle(2, 1) is None
+    assert fit_triage(log_odds, level, 1 - risks).settle(5, 1) is None
+    by_surprise = fit_triage(level, np.exp(log_odds), risks)
+    assert by_surprise.settle(1, 100) > 0.7
+    assert by_surprise.settle(1, 1) is None
 
 
 def test_probes_tell_new_questions_apart_without_samples(folder):
@@ -115,6 +121,7 @@ def test_the_cascade_draws_samples_only_for_unclear_cases(folder, tmp_path, cut,
     copied = shutil.copytree(folder, tmp_path / "probe")
     card = json.loads((copied / "probe.json").read_text())
     triage = {"safe_up_to": None, "doubtful_from": cut, "slope": 0, "bias": 3}
+    triage["surprise_slope"] = 0
     card["heads"]["entropy-probe/answer"]["triage"] = triage
     (copied / "probe.json").write_text(json.dumps(card))
     settings = {"probe": copied, "nli_model": ScriptedNli(), "samples": 3}
@@ -177,7 +184,9 @@ def test_the_documented_commands(cli, jsonl, tmp_path, small_llm, nli):
 
     jsonl(QUESTIONS, "trivia.jsonl")
     jsonl(QUESTIONS[:20] + QUESTIONS[:19:-1], "sums.jsonl")
-    status, output, errors = cli(*experiment, *small, "--train", 20, "--test", 4)
+    status, output, errors = cli(
+        *experiment, *small, "--train", 20, "--test", 4, "--size", "trivia=20,3"
+    )
     assert status == 0, errors
     results = json.loads((tmp_path / "experiment/results.json").read_text())
     compared = results["sets"]["sums"]["evaluation"]["responses"]["detectors"]
@@ -189,4 +198,5 @@ def test_the_documented_commands(cli, jsonl, tmp_path, small_llm, nli):
         "entropy-probe from trivia",
     ]
     assert all(compared[name]["scored"] > 0 for name in wanted)
+    assert [each["tested"] for each in results["sets"].values()] == [3, 4]
     assert "answers are right" in output

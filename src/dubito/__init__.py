@@ -8,10 +8,14 @@ if TYPE_CHECKING:
     from dubito.calibrating.sources import calibrate
     from dubito.calibration import Calibration
     from dubito.checker import Checker
+    from dubito.cluster import check_on_ray
     from dubito.detectors.base import Score
     from dubito.errors import DubitoError
     from dubito.evaluation.evaluate import evaluate
     from dubito.evidence import Evidence
+    from dubito.faithfulness.measure import measure_faithfulness
+    from dubito.faithfulness.ratings import decisiveness
+    from dubito.files.reading import read_records
     from dubito.generations import Generation
     from dubito.records import Record
     from dubito.reports import Report
@@ -28,7 +32,12 @@ __all__ = [
     "Score",
     "calibrate",
     "check",
+    "check_on_ray",
+    "decisiveness",
     "evaluate",
+    "hedge",
+    "measure_faithfulness",
+    "read_records",
     "train_probe",
 ]
 
@@ -43,7 +52,11 @@ _HOMES = {
     "Report": "reports",
     "Score": "detectors.base",
     "calibrate": "calibrating.sources",
+    "decisiveness": "faithfulness.ratings",
+    "measure_faithfulness": "faithfulness.measure",
     "evaluate": "evaluation.evaluate",
+    "check_on_ray": "cluster",
+    "read_records": "files.reading",
     "train_probe": "training.train",
 }
 
@@ -62,6 +75,11 @@ def check(record: Any = None, /, **fields: Any) -> "Report":
     For any other detector or setting, make a `Checker`.
     """
     return _default_checker().check(record, **fields)
+
+
+def hedge(record: Any = None, /, **fields: Any) -> "Report":
+    """`check`, and the response reworded to sound as sure as it is, in `hedged`."""
+    return _default_checker().hedge(record, **fields)
 
 
 @cache

@@ -4,11 +4,12 @@ import copy
 import hashlib
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dubito.backends.models import DEFAULT_LOCAL_MODEL, Models
 from dubito.cache import default_cache_path
@@ -18,8 +19,10 @@ from dubito.detectors.probes import EntropyProbe
 from dubito.detectors.registry import by_key
 from dubito.errors import DubitoError, UsageError
 from dubito.evidence import Evidence
+from dubito.files.frames import as_rows
+from dubito.hedging.hedge import Rewriter, hedge
 from dubito.judging import competing_meanings, judge
-from dubito.protocols import LanguageModel, Messages, NliModel, TextScorer
+from dubito.protocols import LanguageModel, Messages, NliModel, Supplier, TextScorer
 from dubito.records import TRUTH_FIELDS, Record
 from dubito.reports import Report, Usage
 from dubito.routing import Fallback, Routed, revise
@@ -27,6 +30,11 @@ from dubito.settings import Sampling
 from dubito.signatures import evidence_signature, settings_signature
 
 RecordLike = Record | Mapping[str, Any]
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+"""Passes on items, given with their number, and shows how far it has come."""
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _MIN_WORKERS = 8
 # Under its own system prompt, the default model rambles or refuses in many of its samples.
@@ -42,6 +50,8 @@ class Checker:
         detectors: Names with settings, or detector objects. The first sets risk and decision.
             By default `consensus`, or those that the calibration was fitted on.
         calibration: From `dubito calibrate`; it replaces the shipped risks and thresholds.
+        hedge: Also reword each answer to its confidence, as `hedged`. True or `rules` calls no
+            LLM for that; with `llm`, `model` words it.
         nli_model: A checkpoint, `llm` to let `model` judge, or `llm:NAME`.
         proxy_model: A local model that scores text which came without logprobs.
         probe: A folder from `dubito probe`, for the detectors that read hidden states.
@@ -63,6 +73,7 @@ class Checker:
         *,
         detectors: str | Sequence[str | Detector] | None = None,
         calibration: Calibration | str | Path | None = None,
+        hedge: bool | Rewriter = False,
         base_url: str | None = None,
         api_key: str | None = None,
         nli_model: str | NliModel | None = None,
@@ -83,6 +94,11 @@ class Checker:
             calibration = Calibration.load(calibration)
         if detectors is None:
             detectors = calibration.detectors if calibration else "consensus"
+        if hedge not in (True, False, None, "rules", "llm"):
+            raise UsageError(f"hedge must be True, 'rules' or 'llm', not {hedge!r}.")
+        if hedge == "llm" and not model:
+            raise UsageError("--rewriter llm needs --model, which words the hedges.")
+        self.rewriter: Rewriter | None = "rules" if hedge is True else hedge or None
         self.calibration = calibration
         self.detectors = by_key(
             [detectors] if isinstance(detectors, str) else detectors,
@@ -127,14 +143,19 @@ class Checker:
 
         return await asyncio.wrap_future(self._pool.submit(self.check, record, **fields))
 
-    def ask(self, prompt: str | Messages, **fields: Any) -> Report:
+    def hedge(self, record: RecordLike | None = None, /, **fields: Any) -> Report:
+        """`check`, and the response reworded to sound as sure as it is, in `hedged`."""
+        return self.with_settings(hedge=self.rewriter or "rules").check(record, **fields)
+
+    def ask(self, prompt: str | Messages, *, hedge: bool = False, **fields: Any) -> Report:
         """Answer a prompt, judge the answer, and group the samples by meaning.
 
         With no model named, a small local one answers, and is told to be brief.
         """
         if not self.models.llm_name and isinstance(prompt, str):
             prompt = [_BE_BRIEF, {"role": "user", "content": prompt}]
-        return self._asker.examine({**fields, "prompt": prompt}, as_answer=True)[0]
+        asker = self._asker.with_settings(hedge=self.rewriter or "rules") if hedge else self._asker
+        return asker.examine({**fields, "prompt": prompt}, as_answer=True)[0]
 
     def route(
         self,
@@ -160,11 +181,18 @@ class Checker:
         return Routed(tuple(attempts))
 
     def check_many(self, records: Iterable[RecordLike | DubitoError]) -> Iterator[Report]:
-        """Stream one report per record, in order. Records with no id are numbered from 1."""
-        pending: deque[Future[Report]] = deque()
+        """Stream one report per record, in order. Records with no id are numbered from 1.
+
+        They may also be a pandas frame, a Hugging Face dataset or a file's path.
+        """
+        return self.map(self._report, as_rows(records))
+
+    def map(self, work: Callable[[Item, int], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Stream `work(item, position)` in order, a few at a time, on this checker's workers."""
+        pending: deque[Future[Result]] = deque()
         try:
-            for position, record in enumerate(records, 1):
-                pending.append(self._pool.submit(self._report, record, position))
+            for position, item in enumerate(items, 1):
+                pending.append(self._pool.submit(work, item, position))
                 while pending and (pending[0].done() or len(pending) > 4 * self._workers):
                     yield pending.popleft().result()
             while pending:
@@ -175,9 +203,24 @@ class Checker:
 
     def with_detectors(self, detectors: Sequence[str | Detector]) -> "Checker":
         """The same models and settings, with other detectors and no calibration."""
+        return self._changed(detectors=by_key(detectors), calibration=None)
+
+    def with_settings(
+        self, *, sampling: Sampling | None = None, hedge: Rewriter | None = None
+    ) -> "Checker":
+        """The same models and detectors, sampling in another way or rewording the answers."""
+        return self._changed(sampling=sampling or self.sampling, rewriter=hedge or self.rewriter)
+
+    def with_token_limit(self, limit: int) -> "Checker":
+        """For an answer that had a limit of its own. The signature, and so a calibration, stays."""
         other = copy.copy(self)
-        other.detectors, other.calibration = by_key(detectors), None
-        other.__dict__.pop("_asker", None)
+        other.sampling = replace(self.sampling, max_tokens=limit)
+        return other
+
+    def _changed(self, **attributes: Any) -> "Checker":
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        vars(other).pop("_asker", None)
         other._sign()
         return other
 
@@ -185,10 +228,7 @@ class Checker:
     def _asker(self) -> "Checker":
         if self.models.llm_name:
             return self
-        asker = copy.copy(self)
-        asker.models = self.models.with_model(DEFAULT_LOCAL_MODEL)
-        asker._sign()
-        return asker
+        return self._changed(models=self.models.with_model(DEFAULT_LOCAL_MODEL))
 
     def _sign(self) -> None:
         self.signature = settings_signature(self.detectors, self.models, self.sampling)
@@ -204,6 +244,30 @@ class Checker:
         # A report that waits its turn must not keep its attention and embeddings alive.
         return self.examine(value, position)[0]
 
+    def gather(
+        self,
+        value: RecordLike | DubitoError,
+        layers: Iterable[int] = (),
+        supplier: Supplier | None = None,
+    ) -> Evidence:
+        """A record's evidence, of which nothing is fetched until it is asked for."""
+        needs = {need for detector in self.detectors.values() for need in detector.needs}
+        kept = {*self._layers, *layers}
+        return Evidence(Record.parse(value), self.models, self.sampling, needs, kept, supplier)
+
+    def samples_to_draw(self, evidence: Evidence) -> tuple[int, int]:
+        """The fewest and the most samples that the detectors would add to those supplied."""
+        supplied = len(evidence.record.samples)
+        limit = self.sampling.limit(supplied)
+        firsts = [
+            min(getattr(detector, "first_round", limit), limit)
+            for detector in self.detectors.values()
+            if {"samples", "samples or context"} & {*detector.needs}
+        ]
+        if not (firsts and evidence.can_sample):
+            return 0, 0
+        return max(max(firsts) - supplied, 0), max(limit - supplied, 0)
+
     def examine(
         self,
         value: RecordLike | DubitoError,
@@ -211,6 +275,7 @@ class Checker:
         *,
         as_answer: bool = False,
         layers: Iterable[int] = (),
+        supplier: Supplier | None = None,
     ) -> tuple[Report, Evidence | None]:
         """A record's report, and the evidence behind it unless the record was malformed.
 
@@ -218,34 +283,49 @@ class Checker:
         Hidden states at `layers` are kept while the response is written.
         """
         started = time.perf_counter()
-        fields: dict[str, Any] = {"id": _id_of(value, position), "signature": self.signature}
+        fields: dict[str, Any] = {"id": id_of(value, position), "signature": self.signature}
         evidence = None
         try:
-            record = Record.parse(value)
-            fields |= _carried(record)
-            needs = {need for detector in self.detectors.values() for need in detector.needs}
-            evidence = Evidence(record, self.models, self.sampling, needs, {*self._layers, *layers})
-            fields |= judge(evidence, self.detectors, as_answer)
-            if as_answer and fields["status"] == "ok" and "samples" in fields["basis"]:
-                fields["meanings"] = fields["meanings"] or competing_meanings(evidence)
+            evidence = self.gather(value, layers, supplier)
+            fields |= _carried(evidence.record)
+            report = self._decide(evidence, fields, as_answer)
         except UsageError:
             raise
         except Exception as error:  # One record's failure, even a plug-in's bug, stays its own.
-            reason = str(error) if isinstance(error, DubitoError) else repr(error)
-            fields |= {"status": "error", "reason": reason, "risk": None, "decision": "abstain"}
-        if evidence:
-            fields |= {
-                "notes": evidence.notes,
-                "signature": self.signature | evidence_signature(evidence),
-                "usage": Usage(
-                    samples=evidence.samples_used,
-                    seconds=round(time.perf_counter() - started, 4),
-                    by_detector=evidence.costs if len(self.detectors) > 1 else {},
-                    **vars(evidence.cost),
-                ),
-            }
-        report = Report(**fields)
-        return self.calibration.apply(report) if self.calibration else report, evidence
+            report = Report(**fields, status="error", reason=describe_failure(error))
+        if evidence is None:
+            return report, None
+        usage = Usage(
+            samples=evidence.samples_used,
+            seconds=round(time.perf_counter() - started, 4),
+            by_detector=evidence.costs if len(self.detectors) > 1 else {},
+            **vars(evidence.cost),
+        )
+        notes = [*evidence.notes, *report.notes]
+        return report.model_copy(update={"notes": notes, "usage": usage}), evidence
+
+    def _decide(self, evidence: Evidence, known: dict[str, Any], as_answer: bool) -> Report:
+        fields = known | judge(evidence, self.detectors, as_answer or bool(self.rewriter))
+        fields["signature"] = self.signature | evidence_signature(evidence, fields.get("basis", ()))
+        report = Report(**fields, usage=Usage(samples=evidence.samples_used))
+        if self.calibration:
+            report = self.calibration.apply(report)
+        if self.rewriter:
+            report = hedge(report, evidence, self.rewriter, bool(self.calibration))
+        if as_answer and report.status == "ok" and "samples" in report.basis:
+            meanings = report.meanings or competing_meanings(evidence)
+            report = report.model_copy(update={"meanings": meanings})
+        return report
+
+
+def no_progress(items: Iterable[Item], _total: int) -> Iterable[Item]:
+    """A `Progress` that shows nothing."""
+    return items
+
+
+def describe_failure(error: Exception) -> str:
+    """The reason that a failed record's result gives."""
+    return str(error) if isinstance(error, DubitoError) else repr(error)
 
 
 def _merge(record: RecordLike | None, fields: dict[str, Any]) -> RecordLike:
@@ -254,7 +334,7 @@ def _merge(record: RecordLike | None, fields: dict[str, Any]) -> RecordLike:
     return fields if record is None else record
 
 
-def _id_of(value: object, position: int | None) -> int | str | None:
+def id_of(value: object, position: int | None) -> int | str | None:
     """The id of even a malformed record, so that its error can be found."""
     given = value.get("id") if isinstance(value, Mapping) else getattr(value, "id", None)
     return position if given is None else given if isinstance(given, int) else str(given)
@@ -262,9 +342,10 @@ def _id_of(value: object, position: int | None) -> int | str | None:
 
 def _carried(record: Record) -> dict[str, Any]:
     """What a report repeats of its record. A field named like one of its own gets a prefix."""
-    others = record.model_dump(include={*TRUTH_FIELDS}, exclude_defaults=True) | (
-        record.model_extra or {}
-    )
+    # A label cannot be of an answer that is yet to be written.
+    is_answered = record.response is not None or record.sentences
+    truth = {*TRUTH_FIELDS} if is_answered else {"references"}
+    others = record.model_dump(include=truth, exclude_defaults=True) | (record.model_extra or {})
     carried = {f"input_{k}" if k in Report.model_fields else k: v for k, v in others.items()}
     if record.context:
         carried["context_id"] = hashlib.sha256("\n".join(record.context).encode()).hexdigest()[:16]

@@ -23,6 +23,11 @@ class TooFewRows(UsageError):
 class RecordError(DubitoError, ValueError):
     """One record is malformed or too large. Its result has status `error`."""
 
+    def __init__(self, message: str, id: object = None) -> None:
+        """`id` is the record's, where the error stands in for a row that could not be read."""
+        super().__init__(message)
+        self.id = id
+
 
 class BackendError(DubitoError):
     """One call to a model failed, after any retries. Other calls may still work."""
@@ -30,6 +35,10 @@ class BackendError(DubitoError):
 
 class MissingEvidence(DubitoError):
     """A detector has too little to go on. The result has status `unknown`."""
+
+
+class Abandoned(DubitoError):
+    """Nobody waits for this record's result any more."""
 
 
 @contextmanager

@@ -27,6 +27,7 @@ from dubito.protocols import (
     Position,
     Reading,
     Request,
+    Supplier,
 )
 from dubito.records import Record
 from dubito.sampling import SamplePool, seed_for
@@ -47,6 +48,7 @@ class Evidence:
         sampling: Sampling,
         needs: Collection[Need] = (),
         layers: Collection[int] = (),
+        supplier: Supplier | None = None,
     ) -> None:
         """`needs` and `layers` are those of all the detectors, so that one call serves all."""
         self.record = record
@@ -59,6 +61,7 @@ class Evidence:
         self.is_partial = False
         self._models = models
         self._sampling = sampling
+        self._supplier = supplier
         self._needs = frozenset(needs)
         self._notes: list[str] = []
         self._logits: dict[Pair, NDArray[np.float64]] = {}
@@ -93,7 +96,7 @@ class Evidence:
                 "The record has no response. Supply one, or a prompt and --model to generate it."
             )
         seeds = (seed_for(self._sampling.seed, 0),)
-        request = replace(self._request, seeds=seeds, temperature=0, layers=self._layers)
+        request = replace(self.request, seeds=seeds, temperature=0, layers=self._layers)
         completion = self._generate(request)
         self._states.update(completion.states)
         generation = completion.generations[0]
@@ -124,7 +127,7 @@ class Evidence:
     @lazy
     def interview(self) -> Interview:
         """For a detector's own questions to the model."""
-        return Interview(self._models.asker(), self._sampling.seed, self._pay)
+        return Interview(self._models.asker(), self._sampling.seed, self.pay)
 
     @lazy
     def question(self) -> str:
@@ -142,7 +145,7 @@ class Evidence:
         if self._pool is None:
             generate = self._generate if self.can_sample else None
             self._pool = SamplePool(
-                self.record.samples, self.response, self._sampling, self._request, generate
+                self.record.samples, self.response, self._sampling, self.request, generate
             )
         return self._pool
 
@@ -198,7 +201,7 @@ class Evidence:
                 self._scored[text] = self.read(text).tokens
             elif text not in self._scored:
                 self._scored[text], cost = self._models.scorer().score(self.prompt.messages, text)
-                self._pay(cost)
+                self.pay(cost)
             tokens = self._scored[text]
         if answer.text == text.strip():
             return tokens
@@ -218,7 +221,7 @@ class Evidence:
             )
             reading = self._models.reader().read(messages, text, attention=True)
             self._readings[text, instruction] = reading
-            self._pay(reading.cost)
+            self.pay(reading.cost)
         return self._readings[text, instruction]
 
     def hidden_states(self, position: Position, layers: Sequence[int]) -> NDArray[np.float32]:
@@ -227,7 +230,7 @@ class Evidence:
         if position not in self._states:
             model = self._models.local_llm()
             self._states[position], cost = model.states(self.prompt.messages, text, self._layers)
-            self._pay(cost)
+            self.pay(cost)
         return self._states[position][list(map(self._layers.index, layers))]
 
     def parse(self, parser: str | None = None) -> list[Parse]:
@@ -251,7 +254,7 @@ class Evidence:
         if fresh := [pair for pair in dict.fromkeys(pairs) if pair not in self._logits]:
             inference = self._models.nli(self.is_english).infer(fresh)
             self._logits.update(zip(fresh, inference.logits, strict=True))
-            self._pay(inference.cost)
+            self.pay(inference.cost)
             self._notes += inference.notes
         return np.array([self._logits[pair] for pair in pairs]).reshape(-1, 3)
 
@@ -290,7 +293,8 @@ class Evidence:
         return is_english([f"{self.response.text[:300]} {self.question}", *self.context])
 
     @lazy
-    def _request(self) -> Request:
+    def request(self) -> Request:
+        """What samples are drawn with, but for their seeds."""
         return Request(
             messages=self.prompt.messages,
             seeds=(),
@@ -301,13 +305,16 @@ class Evidence:
         )
 
     def _generate(self, request: Request) -> Completion:
-        completion = self._models.llm().generate(request)
-        self._pay(completion.cost)
+        completion = (self._supplier or self._models.llm()).generate(request)
+        self.pay(completion.cost)
         self.changes.update(completion.changes)
         return completion
 
-    def _pay(self, cost: Cost) -> None:
+    def pay(self, cost: Cost) -> None:
+        """Add to what this record has cost."""
         self.cost += cost
+        if self._supplier:
+            self._supplier.require_wanted()
 
     def leave_out(self, field: str) -> None:
         """Record that the record's own units do not cover its response."""

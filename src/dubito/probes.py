@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dubito.errors import UsageError
 from dubito.maths.logistic import sigmoid
+from dubito.maths.token_doubt import log_surprise
 from dubito.protocols import Identity, Position
 
 FORMAT_VERSION = 1
@@ -28,18 +29,25 @@ class _Stored(BaseModel):
 
 
 class Triage(_Stored):
-    """Which log-odds of a probe are clear cases, and the risk that sampling gave such cases."""
+    """Estimates the risk that sampling would give, and says which estimates are clear cases."""
 
-    safe_up_to: float | None
-    doubtful_from: float | None
     slope: float
+    surprise_slope: float
     bias: float
+    safe_up_to: float | None = None
+    doubtful_from: float | None = None
 
-    def settle(self, log_odds: float) -> float | None:
+    def estimate(self, log_odds: float, surprise: float) -> float:
+        """From a probe's output and the answer's total surprise."""
+        surprised = self.surprise_slope * log_surprise(surprise)
+        return sigmoid(self.slope * log_odds + surprised + self.bias)
+
+    def settle(self, log_odds: float, surprise: float) -> float | None:
         """The risk of a clear case; None for one that needs samples."""
-        safe = self.safe_up_to is not None and log_odds <= self.safe_up_to
-        doubtful = self.doubtful_from is not None and log_odds >= self.doubtful_from
-        return sigmoid(self.slope * log_odds + self.bias) if safe or doubtful else None
+        risk = self.estimate(log_odds, surprise)
+        safe = self.safe_up_to is not None and risk <= self.safe_up_to
+        doubtful = self.doubtful_from is not None and risk >= self.doubtful_from
+        return risk if safe or doubtful else None
 
 
 class Head(_Stored):

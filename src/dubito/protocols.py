@@ -69,6 +69,14 @@ class LanguageModel(Protocol):
     def generate(self, request: Request) -> Completion: ...
 
 
+class Supplier(Protocol):
+    """Generates for one record in its model's place, as long as the result is wanted."""
+
+    def generate(self, request: Request) -> Completion: ...
+
+    def require_wanted(self) -> None: ...
+
+
 @runtime_checkable
 class TextScorer(Protocol):
     """A model that gives token probabilities for text that it did not write."""

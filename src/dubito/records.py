@@ -16,6 +16,7 @@ from pydantic import (
 from dubito.errors import DubitoError, RecordError
 from dubito.generations import Generation
 from dubito.protocols import Messages
+from dubito.shapes.rows import as_fields, is_result
 
 MAX_ANSWER_CHARACTERS = 200_000
 MAX_SOURCE_CHARACTERS = 2_000_000
@@ -63,10 +64,10 @@ class Record(BaseModel):
                 f"A record must be an object with fields such as prompt and response, "
                 f"not {type(value).__name__}."
             )
-        if {"schema_version", "status", "decision"} <= value.keys():
+        if is_result(value):
             raise RecordError("This is a result, which lacks its evidence. Give the record itself.")
         try:
-            return cls.model_validate({k: v for k, v in value.items() if v is not None})
+            return cls.model_validate({k: v for k, v in as_fields(value).items() if v is not None})
         except ValidationError as error:
             raise RecordError(_explain(error)) from error
 
@@ -99,7 +100,11 @@ class Record(BaseModel):
             ("claims", sum(map(len, self.claims)), MAX_ANSWER_CHARACTERS),
             ("the samples together", sum(map(len, answers)), MAX_SOURCE_CHARACTERS),
             ("context", sum(map(len, self.context)), MAX_SOURCE_CHARACTERS),
-            ("prompt", len(self.prompt_text), MAX_SOURCE_CHARACTERS),
+            (
+                "prompt",
+                sum(len(message_text(turn)) for turn in self.messages),
+                MAX_SOURCE_CHARACTERS,
+            ),
         ]
         for name, size, limit in sizes:
             if size > limit:

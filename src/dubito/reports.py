@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from dubito.page.render import frame
+
 SCHEMA_VERSION = 1
 
 Status = Literal["ok", "declined", "unknown", "error"]
@@ -43,6 +45,8 @@ class Sentence(_Frozen):
     scores: dict[str, float] = {}
     doubtful: list[DoubtfulWords] = []
     instead: list[Alternative] = []
+    confidence: float | None = None
+    """What `hedged` words this sentence to."""
 
 
 class Claim(_Frozen):
@@ -136,6 +140,8 @@ class Report(_Frozen):
     response: str | None = None
     filtered: str | None = None
     """The response without its doubtful sentences, under a calibration on sentence labels."""
+    hedged: str | None = None
+    """The response reworded to sound as sure as it is, if that was asked for."""
     sentences: list[Sentence] = []
     claims: list[Claim] = []
     graph: Graph | None = None
@@ -146,3 +152,9 @@ class Report(_Frozen):
     usage: Usage = Usage()
     signature: dict[str, str] = {}
     """The detectors, models and settings behind the scores."""
+    fingerprint: str | None = None
+    """In an output file, a digest of the row and the settings, by which a run resumes."""
+
+    def _repr_html_(self) -> str:
+        """What Jupyter shows."""
+        return frame(self.model_dump(mode="json"))

@@ -8,7 +8,7 @@ from dubito.answers import Answer, count_faults
 from dubito.errors import MissingEvidence
 from dubito.generations import Generation
 from dubito.protocols import Completion, Request
-from dubito.settings import DEFAULT_SAMPLES, MIN_SAMPLES, Sampling
+from dubito.settings import MIN_SAMPLES, Sampling
 
 # Servers seed choice i of a request with seed + i, so requests must be further apart than any n.
 _SEED_SPACING = 256
@@ -19,6 +19,11 @@ def seed_for(seed: int, index: int) -> int:
     # Hashed, so that neighbouring user seeds share no draws; small enough for every server.
     base = int.from_bytes(hashlib.sha256(str(seed).encode()).digest()[:4]) >> 2
     return base + index * _SEED_SPACING
+
+
+def approximate_tokens(text: str) -> int:
+    """At the usual four bytes a token."""
+    return len(text.encode()) // 4 + 1
 
 
 class SamplePool:
@@ -47,7 +52,7 @@ class SamplePool:
         for generation in supplied:
             self._add(generation)
         self.supplied = len(self._usable)
-        self.limit = settings.samples or max(DEFAULT_SAMPLES, self.supplied)
+        self.limit = settings.limit(self.supplied)
 
     def take(self, count: int) -> list[Answer]:
         """The first `count` usable samples, or all there can be. Refusals in words are usable."""
@@ -103,5 +108,4 @@ class SamplePool:
 
 
 def _tokens(answer: Answer) -> int:
-    """Counted where possible; otherwise the usual four bytes a token."""
-    return len(answer.generation.tokens) or len(answer.generation.text.encode()) // 4 + 1
+    return len(answer.generation.tokens) or approximate_tokens(answer.generation.text)

@@ -23,6 +23,10 @@ class Sampling:
     max_tokens: int | None = None
     max_sample_tokens: int | None = None
 
+    def limit(self, supplied: int) -> int:
+        """The most samples that a record with this many of its own is judged by."""
+        return self.samples or max(DEFAULT_SAMPLES, supplied)
+
     def __post_init__(self) -> None:
         if self.samples is not None and not MIN_SAMPLES <= self.samples <= MAX_SAMPLES:
             raise UsageError(

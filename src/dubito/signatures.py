@@ -1,6 +1,6 @@
 """What a score depends on. A calibration is bound to a signature and refuses any other."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from dubito.backends.models import Models
 from dubito.detectors.base import Detector
@@ -32,7 +32,7 @@ def settings_signature(
     return {key: str(value) for key, value in signature.items() if value is not None}
 
 
-def evidence_signature(evidence: Evidence) -> dict[str, str]:
+def evidence_signature(evidence: Evidence, basis: Collection[str]) -> dict[str, str]:
     """The part that one record adds: what it was judged by, and how its samples really came."""
     kinds = ["context"] if evidence.context else []
     if evidence.samples_used and evidence.pool.supplied:
@@ -40,5 +40,6 @@ def evidence_signature(evidence: Evidence) -> dict[str, str]:
     elif evidence.samples_used:
         ignored = sorted(evidence.changes & {"no temperature", "no top_p"})
         kinds.append(" with ".join(["drawn samples", *ignored]))
+    kinds += ["logprobs"] if kinds and {"samples", "logprobs"} <= {*basis} else []
     part = ", for part of the response" if evidence.is_partial else ""
     return {"evidence": (" and ".join(kinds) or "the response alone") + part}

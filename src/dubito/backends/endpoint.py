@@ -1,11 +1,15 @@
-"""Any OpenAI-compatible chat endpoint. The SDK is the only layer that retries a failed call."""
+"""Any OpenAI-compatible chat endpoint."""
 
 import json
 import os
+import re
 import threading
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import parse_qsl, urlsplit
 
 import openai
@@ -15,15 +19,34 @@ from dubito.backends.dialect import Dialect
 from dubito.errors import BackendError, SetupError
 from dubito.generations import Generation
 from dubito.protocols import Completion, Cost, Request
+from dubito.shapes.completions import read_choice
 
 _RETRIES = 3
-_NO_QUOTA = "insufficient_quota"
+_NO_QUOTA = b"insufficient_quota"
+_PART_OF_A_KEY = re.compile(r"\bsk-[\w*.-]{6,}")
 _ADVICE = {
     401: "Check OPENAI_API_KEY.",
     402: "Check the account's billing.",
     403: "Check that the key may use this model.",
     404: "Check --model, and that --base-url ends in the API's root, usually /v1.",
 }
+
+
+class Reply(NamedTuple):
+    """An HTTP status and body."""
+
+    status: int
+    content: bytes
+
+
+class Line(Protocol):
+    """How calls reach the service. `post` raises `BackendError` if there is no reply."""
+
+    def post(self, body: Mapping[str, Any]) -> Reply: ...
+
+    def map(
+        self, call: Callable[[Request], Completion], parts: list[Request]
+    ) -> Iterable[Completion]: ...
 
 
 class Endpoint:
@@ -55,7 +78,9 @@ class Endpoint:
         query = dict(parse_qsl(url.query))
         self.origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
         self._secrets = [s for s in (key, url.password, *query.values()) if s and len(s) > 5]
-        self._client = openai.OpenAI(
+        self.chat_url = url._replace(path=f"{url.path.rstrip('/')}/chat/completions").geturl()
+        self.authorization = f"Bearer {key}" if key and not url.password else None
+        client = openai.OpenAI(
             base_url=url._replace(query="").geturl(),
             api_key=key or "none",
             default_query=query,
@@ -63,14 +88,14 @@ class Endpoint:
             max_retries=_RETRIES,
             http_client=openai.DefaultHttpxClient(event_hooks={"response": [_no_retry_if_unpaid]}),
         )
-        self._calls = ThreadPoolExecutor(concurrency, thread_name_prefix="dubito-call")
+        self._line = _SdkLine(client, self.origin, concurrency)
         self._lock = threading.Lock()
         self._dialect = Dialect()
-        self._has_answered = False
         self._has_honoured_n = False
 
-    def generate(self, request: Request) -> Completion:
+    def generate(self, request: Request, line: Line | None = None) -> Completion:
         """One generation per seed. A call that fails leaves generations marked as errors."""
+        line = line or self._line
         drawn: dict[int, Generation] = {}
         cost = Cost()
         while missing := tuple(seed for seed in request.seeds if seed not in drawn):
@@ -79,16 +104,22 @@ class Endpoint:
                 replace(request, seeds=missing[start : start + size])
                 for start in range(0, len(missing), size)
             ]
-            for part, reply in zip(parts, self._calls.map(self._call, parts), strict=True):
+            for part, reply in zip(parts, line.map(partial(self._call, line), parts), strict=True):
                 drawn.update(zip(part.seeds, reply.generations, strict=False))
                 cost += reply.cost
         return Completion([drawn[seed] for seed in request.seeds], cost, self._dialect.changes())
 
-    def _call(self, request: Request) -> Completion:
+    def redact(self, text: str) -> str:
+        """Some words of the service's, without the key or any part of the URL that is secret."""
+        for secret in self._secrets:
+            text = text.replace(secret, "[redacted]")
+        return _PART_OF_A_KEY.sub("[redacted]", text)
+
+    def _call(self, line: Line, request: Request) -> Completion:
         """Generations for the first of the seeds, as many as the service gave."""
         try:
-            dialect, sent, body = self._negotiate(request)
-            generations = [_read_choice(choice) for choice in body["choices"]]
+            dialect, sent, body = self._negotiate(request, line)
+            generations = [generation_of(choice) for choice in body["choices"]]
             if not generations:
                 raise BackendError("the reply held no choices")
             usage = body.get("usage") or {}
@@ -114,55 +145,68 @@ class Endpoint:
         revised = "/" in self.name and "@" in self.name and not self.name.startswith("@")
         return body.get("model") in (f"{self.name}@main", self.name if revised else False)
 
-    def _negotiate(self, request: Request) -> tuple[Dialect, dict[str, Any], Any]:
+    def _negotiate(self, request: Request, line: Line) -> tuple[Dialect, dict[str, Any], Any]:
         """Adapt until the service accepts. Only what led to an answer is remembered."""
         dialect = self._dialect
         while True:
             sent = dialect.parameters(request)
-            try:
-                reply = self._client.chat.completions.with_raw_response.create(
-                    model=self.name,
-                    messages=request.messages,  # type: ignore[arg-type]
-                    extra_body=sent,
-                )
-            except openai.APIStatusError as error:
-                self._has_answered = True
-                adapted = dialect.adapt(_complaint(error), sent)
-                if error.status_code not in (400, 422) or adapted is None:
-                    raise self._explain(error) from None  # The cause may quote the key.
-                dialect = adapted
-            except openai.APITimeoutError:
-                raise BackendError("the request timed out; raise --timeout") from None
-            except openai.APIConnectionError as error:
-                if self._has_answered or "Connect" not in type(error.__cause__).__name__:
-                    raise BackendError(f"the connection to {self.origin} failed") from None
-                raise SetupError(
-                    f"Cannot reach {self.origin}. Check --base-url, and that the server is running."
-                ) from None
-            else:
-                self._has_answered = True
-                return dialect, sent, json.loads(reply.http_response.content)
+            reply = line.post({"model": self.name, "messages": request.messages, **sent})
+            if reply.status < 300:
+                return dialect, sent, json.loads(reply.content)
+            adapted = dialect.adapt(_complaint(reply), sent)
+            if reply.status not in (400, 422) or adapted is None:
+                raise self._explain(reply)
+            dialect = adapted
 
-    def _explain(self, error: openai.APIStatusError) -> Exception:
-        complaint = _complaint(error)
-        for secret in self._secrets:
-            complaint = complaint.replace(secret, "[redacted]")
-        if error.status_code == 401:
-            complaint = "the key was refused"  # Services echo part of the key here.
-        message = f"{self.origin} answered {error.status_code}: {complaint[:300].rstrip('.')}"
-        advice = _ADVICE.get(402 if _NO_QUOTA in error.response.text else error.status_code)
+    def _explain(self, reply: Reply) -> Exception:
+        # Services echo part of the key when they refuse it.
+        complaint = "the key was refused" if reply.status == 401 else self.redact(_complaint(reply))
+        message = f"{self.origin} answered {reply.status}: {complaint[:300].rstrip('.')}"
+        advice = _ADVICE.get(402 if _NO_QUOTA in reply.content else reply.status)
         return SetupError(f"{message}. {advice}") if advice else BackendError(message)
+
+
+class _SdkLine:
+    """The usual line, with a limit on the calls in flight. It is the only layer that retries."""
+
+    def __init__(self, client: openai.OpenAI, origin: str, concurrency: int) -> None:
+        self._client, self._origin = client, origin
+        self._calls = ThreadPoolExecutor(concurrency, thread_name_prefix="dubito-call")
+        self._has_answered = False
+
+    def map(
+        self, call: Callable[[Request], Completion], parts: list[Request]
+    ) -> Iterable[Completion]:
+        return self._calls.map(call, parts)
+
+    def post(self, body: Mapping[str, Any]) -> Reply:
+        try:
+            reply = Reply(200, self._client.post("/chat/completions", cast_to=bytes, body=body))
+        except openai.APIStatusError as error:
+            reply = Reply(error.status_code, error.response.content)
+        except openai.APITimeoutError:
+            raise BackendError("the request timed out; raise --timeout") from None
+        except openai.APIConnectionError as error:
+            if self._has_answered or "Connect" not in type(error.__cause__).__name__:
+                raise BackendError(f"the connection to {self._origin} failed") from None
+            raise SetupError(
+                f"Cannot reach {self._origin}. Check --base-url, and that the server is running."
+            ) from None
+        self._has_answered = True
+        return reply
 
 
 def _no_retry_if_unpaid(response: Any) -> None:
     """An empty quota comes as a 429, which the SDK would otherwise wait out and retry."""
-    if response.status_code == 429 and _NO_QUOTA.encode() in response.read():
+    if response.status_code == 429 and _NO_QUOTA in response.read():
         response.headers["x-should-retry"] = "false"
 
 
-def _complaint(error: openai.APIStatusError) -> str:
+def _complaint(reply: Reply) -> str:
     """The service's own words. Gemini wraps them in an array; others send no JSON at all."""
-    body: Any = error.body
+    body: Any = reply.content.decode(errors="replace").strip()
+    with suppress(ValueError):
+        body = json.loads(body)
     body = body[0] if isinstance(body, list) and body else body
     body = body.get("error", body) if isinstance(body, dict) else body
     if not isinstance(body, dict):
@@ -171,17 +215,10 @@ def _complaint(error: openai.APIStatusError) -> str:
     return f"'{body['param']}': {words}" if body.get("param") else words
 
 
-def _read_choice(choice: dict[str, Any]) -> Generation:
-    message = choice.get("message") or {}
-    content = message.get("content")
-    if isinstance(content, list):  # Some services send reasoning and text as separate parts.
-        content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
-    fields = {
-        "text": content,
-        "refusal": message.get("refusal"),
-        "finish_reason": choice.get("finish_reason"),
-    }
+def generation_of(choice: dict[str, Any]) -> Generation:
+    """A completion's choice. Its text is still good evidence if its logprobs cannot be read."""
+    fields = read_choice(choice)
     try:
-        return Generation.model_validate({**fields, "logprobs": choice.get("logprobs")})
+        return Generation.model_validate(fields)
     except ValidationError:
-        return Generation.model_validate(fields)  # The text is still good evidence.
+        return Generation.model_validate(fields | {"logprobs": None, "token_logprobs": None})

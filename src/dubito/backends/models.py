@@ -75,6 +75,13 @@ class Models:
         other._model = model
         return other
 
+    def judging(self, judge: str) -> Self:
+        """The models with `llm`, the one that writes answers, or with `llm:NAME` in its place."""
+        name = judge.partition(":")[2]
+        if not (name or self._model):
+            raise UsageError("--judge llm needs --model. Or name the judge: llm:NAME.")
+        return self.with_model(name) if name else self
+
     @property
     def _scorer(self) -> Any:
         scores_itself = self._is_local(self._model) or hasattr(self._model, "score")

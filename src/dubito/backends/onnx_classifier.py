@@ -1,5 +1,6 @@
 """DeBERTa-v3 on ONNX Runtime, with the weights read straight from the hub's safetensors."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,10 @@ class OnnxClassifier:
         options.add_external_initializers(
             list(graph.tensors),
             [onnxruntime.OrtValue.ortvalue_from_numpy(t) for t in graph.tensors.values()],
+        )
+        # ONNX Runtime would take every core, even in a worker that was given one.
+        options.intra_op_num_threads = int(
+            os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0
         )
         # Idle threads that spin would take cores from the text work between batches.
         options.add_session_config_entry("session.force_spinning_stop", "1")

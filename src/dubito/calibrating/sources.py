@@ -13,8 +13,10 @@ from dubito.detectors.registry import describe
 from dubito.errors import UsageError
 from dubito.evaluation.judges import DEFAULT_JUDGE, make_judge
 from dubito.evaluation.truth import label_reports, require_truth
+from dubito.files.frames import as_rows
 from dubito.needs import PROXY_NEEDS
 from dubito.reports import SCHEMA_VERSION, Report
+from dubito.shapes.rows import is_result
 
 
 def calibrate(
@@ -35,7 +37,7 @@ def calibrate(
     wanted = Target(**target)
     checker = checker or Checker()
     grade = make_judge(judge, checker.models)
-    listed = list(rows)
+    listed = list(as_rows(rows))
     require_truth(listed)
     saved = saved_reports(listed)
     reports = list(checker.check_many(listed)) if saved is None else saved
@@ -45,7 +47,7 @@ def calibrate(
 
 def saved_reports(rows: Sequence[Any]) -> list[Report] | None:
     """The rows as reports, or None if they are records."""
-    is_saved = [isinstance(r, Report) or (isinstance(r, dict) and _is_result(r)) for r in rows]
+    is_saved = [isinstance(r, Report) or (isinstance(r, dict) and is_result(r)) for r in rows]
     if not any(is_saved):
         return None
     reports = []
@@ -90,10 +92,6 @@ def narrow(reports: Sequence[Report], wanted: Mapping[str, Detector]) -> list[Re
         return report.model_copy(update=changes)
 
     return [narrowed(report) for report in reports]
-
-
-def _is_result(row: dict[str, Any]) -> bool:
-    return "schema_version" in row and "status" in row
 
 
 def _saved_keys(reports: Sequence[Report]) -> list[str]:

@@ -7,7 +7,21 @@ from typing import Annotated
 import typer
 
 import dubito
-from dubito.cli import ask, calibrate, check, detectors, evaluate, experiment, probe
+from dubito.cli import (
+    ask,
+    cache,
+    calibrate,
+    check,
+    decisiveness,
+    detectors,
+    evaluate,
+    experiment,
+    faithfulness,
+    hedge,
+    probe,
+    report,
+    serve,
+)
 from dubito.errors import DubitoError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -15,9 +29,15 @@ app.command("ask")(ask.ask)
 app.command("check")(check.check)
 app.command("eval")(evaluate.evaluate)
 app.command("calibrate")(calibrate.calibrate)
+app.command("hedge")(hedge.hedge)
+app.command("decisiveness")(decisiveness.decisiveness)
+app.command("faithfulness")(faithfulness.faithfulness)
+app.command("report")(report.report)
+app.command("serve")(serve.serve)
 app.command("probe")(probe.probe)
 app.command("experiment")(experiment.experiment)
 app.command("detectors")(detectors.detectors)
+app.command("cache")(cache.cache)
 
 _INTERRUPTED = 130
 

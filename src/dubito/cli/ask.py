@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from dubito.cli.options import CalibrationFile, CheckerOptions, ResultsFile, with_checker_options
+from dubito.cli.hedge import RewriterName
+from dubito.cli.options import CalibrationFile, CheckerOptions, JsonFile, spread
 from dubito.errors import UsageError
 
 
-@with_checker_options
+@spread
 def ask(
     options: CheckerOptions,
     prompt: Annotated[str, typer.Argument(help="The question.")],
@@ -17,7 +18,11 @@ def ask(
         list[Path] | None, typer.Option(help="A text file that the answer must rest on.")
     ] = None,
     calibration: CalibrationFile = None,
-    output: ResultsFile = None,
+    hedge: Annotated[
+        bool, typer.Option("--hedge", help="Also reword the answer to sound as sure as it is.")
+    ] = False,
+    rewriter: RewriterName = "rules",
+    output: JsonFile = None,
 ) -> None:
     """Answer a question, judge the answer, and show the competing meanings.
 
@@ -26,14 +31,14 @@ def ask(
     from dubito.backends.models import DEFAULT_LOCAL_MODEL
     from dubito.cli.ask_view import show
     from dubito.cli.terminal import console_for, errors, plain
-    from dubito.files.writing import RESULTS_MARK, as_line, check_destination, write_text
+    from dubito.files.writing import as_line, check_destination, results_mark, write_text
 
     if not prompt.strip():
         raise UsageError('The question is empty. Try: dubito ask "What is the capital of France?"')
     if output:
-        check_destination(output, RESULTS_MARK)
+        check_destination(output, results_mark())
     sources = [_read_source(path) for path in context or ()]
-    checker = options.checker(calibration=calibration)
+    checker = options.checker(calibration=calibration, hedge=hedge and rewriter)
     errors.print(plain(f"Asking {options.model or DEFAULT_LOCAL_MODEL}…", "dim"))
     report = checker.ask(prompt, context=sources)
     if output:

@@ -7,6 +7,7 @@ from rich.text import Text
 from dubito.cli import verdicts
 from dubito.cli.terminal import count, one_line, plain
 from dubito.reports import Report
+from dubito.text.sentences import blank_reasoning
 
 _BAR = 10
 _MEANING_WIDTH = 160
@@ -18,6 +19,9 @@ def show(console: Console, report: Report) -> None:
         console.print(verdicts.marked_answer(report), end="\n\n")
     if report.filtered is not None and report.filtered != report.response:
         console.print(plain(f"Without its doubtful sentences: {report.filtered or '(nothing)'}\n"))
+    if report.hedged is not None:
+        hedged = blank_reasoning(report.hedged).strip()
+        console.print(Text("Hedged: ", "bold") + plain(hedged), end="\n\n")
     if report.meanings:
         samples = sum(meaning.count for meaning in report.meanings)
         console.print(f"{count(len(report.meanings), 'meaning')} in {count(samples, 'sample')}")

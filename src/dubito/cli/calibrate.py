@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dubito.cli.options import CheckerOptions, FieldMap, InputFile, JudgeName, with_checker_options
+from dubito.cli.options import CheckerOptions, FileOptions, JudgeName, spread
 from dubito.errors import UsageError
 
 _ASSUMPTIONS = (
@@ -15,10 +15,10 @@ _ASSUMPTIONS = (
 )
 
 
-@with_checker_options
+@spread
 def calibrate(
     options: CheckerOptions,
-    file: InputFile,
+    source: FileOptions,
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write it.")] = Path(
         "calibration.json"
     ),
@@ -34,7 +34,6 @@ def calibrate(
         typer.Option(help="How scores become probabilities.", show_default="by the row count"),
     ] = None,
     judge: JudgeName = "nli",
-    fields: FieldMap = None,
 ) -> None:
     """Fit probabilities and thresholds that carry a guarantee.
 
@@ -57,10 +56,10 @@ def calibrate(
         max_false_abstain=max_false_abstain,
         method=method,
     )
-    check_destination(output, CALIBRATION_MARK, file)
+    check_destination(output, CALIBRATION_MARK, source.file)
     checker = options.checker()
     make_judge(judge, checker.models)  # A misspelt name should not wait for the scoring.
-    rows = read_labelled(file, fields)
+    rows = read_labelled(source)
     reports = sources.saved_reports(rows)
     if reports is None:
         reports = score_rows(checker, rows)

@@ -1,47 +1,85 @@
 """`dubito check`."""
 
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
-from dubito.cli.options import (
-    CalibrationFile,
-    CheckerOptions,
-    FieldMap,
-    InputFile,
-    ResultsFile,
-    with_checker_options,
-)
-from dubito.errors import UsageError
+from dubito.cli.options import CalibrationFile, CheckerOptions, FileOptions, ResultsFile, spread
+from dubito.errors import UsageError, needs_extra
 
 
-@with_checker_options
+@spread
 def check(
+    source: FileOptions,
     options: CheckerOptions,
-    file: InputFile,
     output: ResultsFile = None,
     calibration: CalibrationFile = None,
-    fields: FieldMap = None,
+    fail_above: Annotated[
+        float | None,
+        typer.Option(
+            metavar="RATE", help="Exit with 1 if a larger share than this is not accepted."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Estimate the calls and tokens, and spend nothing.")
+    ] = False,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; local starts one."),
+    ] = None,
+    ray_workers: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Actors on that cluster.", show_default="one a GPU, else one a CPU"
+        ),
+    ] = None,
 ) -> None:
     """Judge a file of answers against their samples or context.
 
-    With --model, missing answers and samples are generated.
+    With --model, missing answers and samples are generated. Run the same command again to resume.
     """
-    from dubito.cli.check_view import Summary
-    from dubito.cli.terminal import console_for, with_progress
-    from dubito.files.fields import parse_mapping
-    from dubito.files.reading import count_rows, read_rows
-    from dubito.files.writing import RESULTS_MARK, check_destination, write_reports
+    if fail_above is not None and not 0 <= fail_above <= 1:
+        raise UsageError("--fail-above takes a share from 0 to 1, such as 0.05.")
+    if dry_run:
+        from dubito.cli.check_view import show_estimate
+        from dubito.estimates import estimate
 
-    mapping = parse_mapping(fields or ())
-    checker = options.checker(calibration=calibration)
-    total = count_rows(file, mapping)
-    reports = checker.check_many(read_rows(file, mapping))
-    if output:
-        check_destination(output, RESULTS_MARK, file)
-        reports = write_reports(output, reports)
-    summary = Summary()
-    for report in with_progress(reports, total):
+        source.count()
+        show_estimate(estimate(source.rows(), options.checker(calibration=calibration)))
+    else:
+        cluster = {"address": ray, "workers": ray_workers} if ray else None
+        check_file(source, options, output, fail_above, cluster, calibration=calibration)
+
+
+def check_file(
+    source: FileOptions,
+    options: CheckerOptions,
+    output: Path | None,
+    fail_above: float | None = None,
+    cluster: dict[str, Any] | None = None,
+    **more: Any,
+) -> None:
+    """Judge each row, print a summary and exit. `more` are further arguments of `Checker`."""
+    from functools import partial
+
+    from dubito.cli.check_view import Summary
+    from dubito.cli.streaming import stream_results
+    from dubito.cli.terminal import console_for, errors
+    from dubito.reports import Report
+
+    checker = options.checker(**more)
+    work: Any = checker.check_many
+    if cluster:
+        with needs_extra("ray", "--ray"):
+            from dubito.cluster import check_on_ray
+        work = partial(check_on_ray, **cluster, **vars(options), **more)
+    summary = Summary(shows_rewrites=bool(checker.rewriter))
+    for report in stream_results(source, output, Report, options.identity(checker), work):
         summary.add(report)
-    if not summary.statuses:
-        raise UsageError("The input holds no records.")
     summary.show(console_for(output), output)
-    raise typer.Exit(1 if summary.statuses["error"] else 0)
+    is_over = fail_above is not None and summary.share_not_accepted > fail_above
+    if is_over:
+        share = f"{summary.share_not_accepted:.1%} of the records are not accepted"
+        errors.print(f"Failed: {share}, which is above {fail_above:.1%}.", style="red")
+    raise typer.Exit(1 if is_over or summary.statuses["error"] else 0)

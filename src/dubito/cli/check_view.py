@@ -10,10 +10,13 @@ from rich.table import Table
 from rich.text import Text
 
 from dubito.cli import verdicts
-from dubito.cli.terminal import count, one_line, plain
+from dubito.cli.tables import figures_table, print_whole
+from dubito.cli.terminal import console_for, count, one_line, plain
+from dubito.estimates import Estimate
 from dubito.reports import Report, Usage
 
 _RISKIEST = 5
+_REWRITES = 10
 _REMARKS_KEPT = 100
 _REMARKS_SHOWN = 6
 _COUNTS = {"samples", "llm_calls", "prompt_tokens", "completion_tokens", "nli_tokens"}
@@ -22,7 +25,10 @@ _COUNTS = {"samples", "llm_calls", "prompt_tokens", "completion_tokens", "nli_to
 class Summary:
     """Takes reports as they come."""
 
-    def __init__(self) -> None:
+    def __init__(self, shows_rewrites: bool) -> None:
+        self._shows_rewrites = shows_rewrites
+        self._reworded = 0
+        self._rewrites: list[Report] = []
         self.statuses: Counter[str] = Counter()
         self._outcomes: Counter[str] = Counter()
         self._bases: Counter[tuple[str, ...]] = Counter()
@@ -31,6 +37,11 @@ class Summary:
         self._riskiest: list[tuple[float, int, Report]] = []
         self._guarantee: str | None = None
         self._started = time.perf_counter()
+
+    @property
+    def share_not_accepted(self) -> float:
+        """Rows that declined or failed count too."""
+        return (self.statuses.total() - self._outcomes["accept"]) / self.statuses.total()
 
     def add(self, report: Report) -> None:
         """Count one report."""
@@ -45,6 +56,9 @@ class Summary:
             if remark in self._remarks or len(self._remarks) < _REMARKS_KEPT:
                 first, times = self._remarks.get(remark, (report.id, 0))
                 self._remarks[remark] = first, times + 1
+        if report.hedged not in (None, report.response):
+            self._reworded += 1
+            self._rewrites += [report] * (self._reworded <= _REWRITES)
         if report.risk is not None:
             self._bases[tuple(report.basis)] += 1
             if report.decision != "accept":
@@ -65,7 +79,9 @@ class Summary:
                 name = Text(outcome, verdicts.STYLES.get(outcome, ""))
                 outcomes.add_row(name, f"{number:,}", f"{number / total:.0%}")
         console.print(outcomes)
-        if self._riskiest:
+        if self._shows_rewrites:
+            self._show_rewrites(console)
+        elif self._riskiest:
             console.print("\nRiskiest", style="bold")
             console.print(self._riskiest_table())
         console.print()
@@ -97,6 +113,17 @@ class Summary:
             )
         return table
 
+    def _show_rewrites(self, console: Console) -> None:
+        first = f"; the first {_REWRITES}" if self._reworded > _REWRITES else ""
+        console.print(f"\n{count(self._reworded, 'answer')} reworded{first}", style="bold")
+        table = Table(box=None, show_header=False)
+        table.add_column(max_width=24, overflow="fold")
+        table.add_column(overflow="fold")
+        for report in self._rewrites:
+            before, after = (one_line(str(text), 300) for text in (report.response, report.hedged))
+            table.add_row(plain(report.id), plain(f"{before}\n", "dim") + plain(after))
+        console.print(table)
+
     def _show_remarks(self, console: Console) -> None:
         def urgency(remark: str) -> tuple[bool, int]:
             return not remark.startswith("error"), -self._remarks[remark][1]
@@ -107,3 +134,23 @@ class Summary:
             console.print(plain(f"Record {first}{others}: {remark}", "yellow"), soft_wrap=True)
         if len(self._remarks) > _REMARKS_SHOWN:
             console.print("More reasons and notes are in the results.", style="yellow")
+
+
+def show_estimate(estimate: Estimate) -> None:
+    """What `--dry-run` prints."""
+    console = console_for(None)
+    unreadable = f", of which {estimate.unreadable:,} cannot be read" if estimate.unreadable else ""
+    console.print(
+        f"{count(estimate.records, 'record')}{unreadable}. Nothing was sent.", style="bold"
+    )
+    table = figures_table(["LLM calls", "Prompt tokens", "Output tokens"])
+    for name, spending in (("At least", estimate.least), ("At most", estimate.most)):
+        table.add_row(name, *(f"{figure:,}" for figure in vars(spending).values()))
+    print_whole(console, table)
+    for key, cost in estimate.uncounted.items():
+        console.print(plain(f"Not counted, for each record: {key} takes {cost}."), soft_wrap=True)
+    console.print(
+        "Tokens are estimated from the length of the text. Retries and the cache are not counted.",
+        style="dim",
+        soft_wrap=True,
+    )

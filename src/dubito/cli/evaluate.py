@@ -5,20 +5,17 @@ from typing import Annotated
 
 import typer
 
-from dubito.cli.options import CheckerOptions, FieldMap, InputFile, JudgeName, with_checker_options
+from dubito.cli.options import CheckerOptions, FileOptions, JsonFile, JudgeName, spread
 from dubito.errors import UsageError, needs_extra
 
 
-@with_checker_options
+@spread
 def evaluate(
     options: CheckerOptions,
-    file: InputFile,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write JSON; - for standard output.")
-    ] = None,
+    source: FileOptions,
+    output: JsonFile = None,
     plots: Annotated[Path | None, typer.Option(help="Save plots in this folder.")] = None,
     judge: JudgeName = "nli",
-    fields: FieldMap = None,
 ) -> None:
     """Compare detectors against labels or references, sharing their evidence."""
     import time
@@ -32,7 +29,7 @@ def evaluate(
     from dubito.files.writing import check_destination, write_text
 
     if output:
-        check_destination(output, EVALUATION_MARK, file)
+        check_destination(output, EVALUATION_MARK, source.file)
     if plots:
         with needs_extra("eval", "--plots"):
             from dubito.evaluation.plots import save_plots
@@ -43,7 +40,7 @@ def evaluate(
     checker = options.checker()
     grade = make_judge(judge, checker.models)
     started = time.perf_counter()
-    reports = score_rows(checker, read_labelled(file, fields))
+    reports = score_rows(checker, read_labelled(source))
     seconds = time.perf_counter() - started
     evaluation = summarise(label_reports(reports, grade), checker.detectors, options.seed)
     if output:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from dubito.cli.tables import figures_table, print_whole
 from dubito.cli.terminal import count, plain
 from dubito.evaluation.evaluate import Evaluation, Level
 from dubito.evaluation.measures import Estimate
@@ -35,7 +35,6 @@ _COSTS = {
     "completion_tokens": "Output tokens",
     "nli_tokens": "NLI tokens",
 }
-_UNBOUNDED = 1000
 
 
 def show(console: Console, evaluation: Evaluation, judge: str, seconds: float) -> None:
@@ -53,7 +52,7 @@ def show(console: Console, evaluation: Evaluation, judge: str, seconds: float) -
     ):
         if level:
             console.print(f"\n{count(level.count, unit)}, {level.wrong:,} wrong", style="bold")
-            _print_whole(console, _level_table(level, names))
+            print_whole(console, _level_table(level, names))
     console.print(
         "\nFigures are out of 100, over the rows scored, with 90% bootstrap intervals by record.\n"
         '"All rows" ranks a row with no score as the most doubtful. Δ is a paired difference.',
@@ -61,16 +60,16 @@ def show(console: Console, evaluation: Evaluation, judge: str, seconds: float) -
         soft_wrap=True,
     )
     console.print(f"\nCost per record; {seconds:.1f} s in all", style="bold")
-    costs = _table(_COSTS)
+    costs = figures_table(_COSTS.values())
     for key, cost in evaluation.cost.items():
         costs.add_row(plain(key), *(f"{cost[name]:,.1f}" for name in _COSTS))
-    _print_whole(console, costs)
+    print_whole(console, costs)
     for note in evaluation.notes:
         console.print(plain(note, "yellow"), soft_wrap=True)
 
 
 def _level_table(level: Level, names: Mapping[str, str]) -> Table:
-    table = _table({"scored": "Scored", **names})
+    table = figures_table(["Scored", *names.values()])
     first = next(iter(level.detectors))
     for key, row in level.detectors.items():
         table.add_row(plain(key), f"{row.scored:.0%}", *(_cell(row.metrics.get(n)) for n in names))
@@ -82,21 +81,8 @@ def _level_table(level: Level, names: Mapping[str, str]) -> Table:
     return table
 
 
-def _table(columns: Mapping[str, str]) -> Table:
-    table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for title in columns.values():
-        table.add_column(title, justify="right")
-    return table
-
-
 def _cell(estimate: Estimate | None, sign: str = "") -> Text:
     if estimate is None:
         return Text("–")
     interval = f"\n{estimate.low * 100:.0f}..{estimate.high * 100:.0f}"
     return Text.assemble(f"{estimate.value * 100:{sign}.1f}", (interval, "dim"))
-
-
-def _print_whole(console: Console, table: Table) -> None:
-    """A narrow terminal wraps the table rather than losing digits."""
-    table.width = console.measure(table, options=console.options.update_width(_UNBOUNDED)).maximum
-    console.print(table, crop=False)

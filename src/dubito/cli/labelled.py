@@ -1,21 +1,17 @@
 """The steps that `eval` and `calibrate` share."""
 
-from pathlib import Path
 from typing import Any
 
 from dubito.checker import Checker
+from dubito.cli.options import FileOptions
 from dubito.cli.terminal import with_progress
 from dubito.evaluation.truth import require_truth
-from dubito.files.fields import parse_mapping
-from dubito.files.reading import count_rows, read_rows
 from dubito.reports import Report
 
 
-def read_labelled(file: Path, fields: list[str] | None) -> list[Any]:
+def read_labelled(source: FileOptions) -> list[Any]:
     """All rows of a file that holds some truth."""
-    mapping = parse_mapping(fields or ())
-    count_rows(file, mapping)
-    rows = list(read_rows(file, mapping))
+    rows = source.all_rows()
     require_truth(rows)
     return rows
 

@@ -2,8 +2,9 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,25 +14,34 @@ from dubito.errors import UsageError
 
 if TYPE_CHECKING:
     from dubito.checker import Checker
+    from dubito.files.reading import Row
 
 
 def _models(text: str, **more: Any) -> Any:
     return typer.Option(help=text, rich_help_panel="Models", **more)
 
 
+def _input(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Input", **more)
+
+
 def _sampling(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Sampling")
 
 
-InputFile = Annotated[
-    Path, typer.Argument(help="JSON Lines or a JSON array; - for standard input.")
-]
 FieldMap = Annotated[
     list[str] | None,
-    typer.Option("--map", metavar="FIELD=NAME", help="Read a record's FIELD from the file's NAME."),
+    _input("Read a record's FIELD from the file's NAME.", "--map", metavar="FIELD=NAME"),
 ]
+Encoding = Annotated[str | None, _input("Of a text file.", show_default="UTF-8")]
 ResultsFile = Annotated[
-    Path | None, typer.Option("--output", "-o", help="Write JSON Lines; - for standard output.")
+    Path | None,
+    typer.Option(
+        "--output", "-o", help="Write .jsonl, .csv, .tsv or .parquet; - for standard output."
+    ),
+]
+JsonFile = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write JSON; - for standard output.")
 ]
 CalibrationFile = Annotated[
     Path | None, typer.Option("--calibration", help="Decide by a file from `dubito calibrate`.")
@@ -39,6 +49,47 @@ CalibrationFile = Annotated[
 JudgeName = Annotated[
     str, typer.Option(help="Grades responses against references: nli, alias, f1, llm or llm:NAME.")
 ]
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """A file of records, and how to read it."""
+
+    file: Annotated[
+        Path, typer.Argument(help="JSON Lines, JSON, CSV, TSV or Parquet; - for standard input.")
+    ]
+    fields: FieldMap = None
+    encoding: Encoding = None
+    join: Annotated[
+        list[Path] | None, _input("Another file of the same OpenAI batch. Repeat for more.")
+    ] = None
+
+    def rows(self) -> Iterator["Row"]:
+        """Stream them."""
+        from dubito.files.reading import read_records
+        from dubito.shapes.names import parse_mapping
+
+        mapping = parse_mapping(self.fields or ())
+        return read_records(self.file, mapping, encoding=self.encoding, join=self.join or ())
+
+    def count(self) -> int | None:
+        """Read the file through before anything is spent. None for a stream, which is read once."""
+        from dubito.files.reading import is_stream
+
+        streams = map(is_stream, (self.file, *(self.join or ())))
+        return None if any(streams) else self._survey(self.rows())
+
+    def all_rows(self) -> list["Row"]:
+        """For a command that needs them all at once."""
+        rows = list(self.rows())
+        self._survey(rows)
+        return rows
+
+    def _survey(self, rows: Iterable["Row"]) -> int:
+        from dubito.files.reading import survey
+        from dubito.shapes.names import parse_mapping
+
+        return survey(rows, self.file, parse_mapping(self.fields or ()))
 
 
 @dataclass(frozen=True)
@@ -104,17 +155,29 @@ class CheckerOptions:
 
         return Checker(**vars(self) | more)
 
+    def identity(self, checker: "Checker") -> list[object]:
+        """All that a result depends on besides its record. A digest of it is stored, never this."""
+        endpoint = self.base_url or (self.model and os.environ.get("OPENAI_BASE_URL"))
+        calibration = checker.calibration and checker.calibration.model_dump()
+        return [checker.signature, self.seed, endpoint, calibration, checker.rewriter]
 
-def with_checker_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Spread a command's `options` parameter into one command-line option per field."""
-    shared = inspect.signature(CheckerOptions).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+
+def spread(command: Callable[..., None]) -> Callable[..., None]:
+    """Spread each dataclass among a command's parameters into one option per field."""
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)
+    }
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        command(options=CheckerOptions(**{name: values.pop(name) for name in shared}), **values)
+        built = {n: groups[n](**{key: values.pop(key) for key in members[n]}) for n in groups}
+        command(**built, **values)
 
-    parameters = [*own, *shared.values()]
+    own = [parameter for name, parameter in declared.items() if name not in groups]
+    listed = [*own, *(parameter for group in members.values() for parameter in group.values())]
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in listed]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

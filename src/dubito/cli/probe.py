@@ -6,17 +6,16 @@ from typing import Annotated
 
 import typer
 
-from dubito.cli.options import CheckerOptions, FieldMap, InputFile, JudgeName, with_checker_options
+from dubito.cli.options import CheckerOptions, FileOptions, JudgeName, spread
 from dubito.errors import needs_extra
 
 
-@with_checker_options
+@spread
 def probe(
     options: CheckerOptions,
-    file: InputFile,
+    source: FileOptions,
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("probe"),
     judge: JudgeName = "nli",
-    fields: FieldMap = None,
 ) -> None:
     """Train probes that judge a local --model from its hidden states, with no samples.
 
@@ -24,16 +23,12 @@ def probe(
     again to resume.
     """
     from dubito.cli.terminal import console_for, count, plain, with_progress
-    from dubito.files.fields import parse_mapping
-    from dubito.files.reading import count_rows, read_rows
 
     with needs_extra("eval", "Training a probe"):
         from dubito.training.train import PLOT, train_probe
     options.refuse_detectors("probe")
-    mapping = parse_mapping(fields or ())
-    count_rows(file, mapping)
     trained, rows = train_probe(
-        read_rows(file, mapping), options.checker(), output, judge=judge, progress=with_progress
+        source.all_rows(), options.checker(), output, judge=judge, progress=with_progress
     )
     card = trained.card
     lines = [

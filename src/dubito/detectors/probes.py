@@ -6,12 +6,16 @@ from typing import ClassVar, Literal
 
 from dubito.detectors.base import Score
 from dubito.detectors.consensus.detector import Consensus
+from dubito.detectors.tokens import TokenLogprob
 from dubito.errors import RecordError, UsageError
 from dubito.evidence import Evidence
 from dubito.maths.logistic import sigmoid
 from dubito.needs import Need
 from dubito.probes import Head, Kind, Probe, head_name
 from dubito.protocols import Position
+
+SURPRISE = TokenLogprob(reduce="sum")
+"""What the cascade reads besides the probe, since it costs nothing."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,7 @@ class Cascade(EntropyProbe):
     needs: ClassVar[tuple[Need, ...]] = ("hidden states", "samples or context", "nli")
     cost: ClassVar[str] = "that of entropy-probe; in unclear cases that of consensus too"
     reads_response: ClassVar[bool] = True
+    first_round: ClassVar[int] = 0
 
     @property
     def version(self) -> str:
@@ -103,8 +108,9 @@ class Cascade(EntropyProbe):
     def score(self, evidence: Evidence) -> Score:
         # Evidence that is already at hand is better than a guess at it.
         if self.head.triage and not (evidence.context or evidence.record.samples):
-            risk = self.head.triage.settle(self._log_odds(evidence))
+            log_odds = self._log_odds(evidence)
+            risk = self.head.triage.settle(log_odds, SURPRISE.score(evidence).value)
             # A probe tells how sure the model is of its own answer, not of one that it is handed.
             if risk is not None and (risk > 0.5 or not evidence.has_response):
-                return Score(risk, basis=["hidden states"])
+                return Score(risk, basis=["hidden states", "logprobs"])
         return Consensus().score(evidence)

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import ClassVar, Literal
 
 from pydantic import PositiveInt
@@ -16,7 +15,7 @@ from dubito.detectors.base import Score, score_claims
 from dubito.detectors.claim_entropy import ClaimEntropy, ask_again
 from dubito.errors import MissingEvidence, RecordError, UsageError
 from dubito.evidence import Evidence
-from dubito.files.reading import read_rows
+from dubito.files.reading import read_records
 from dubito.needs import Need
 from dubito.records import Record
 from dubito.reports import Basis
@@ -91,7 +90,7 @@ class PTrue:
         if self.examples is None:
             return []
         found: list[tuple[Fields, str]] = []
-        for number, row in enumerate(read_rows(Path(self.examples)), 1):
+        for number, row in enumerate(read_records(self.examples), 1):
             try:
                 record = Record.parse(row)
                 if record.label is None or record.response is None or not record.prompt_text:

@@ -18,18 +18,23 @@ from dubito.reports import DoubtfulWords
 from dubito.text.terms import words
 
 _UNLIKELY = math.log(0.2)
+_REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
+    "mean": fmean,
+    "max": max,
+    "sum": math.fsum,
+}
 
 
 @dataclass(frozen=True)
 class TokenLogprob:
-    """Mean or maximum of -ln p over the response's tokens; 0 and up."""
+    """Mean, maximum or sum of -ln p over the response's tokens; 0 and up."""
 
     name: ClassVar[str] = "token-logprob"
     needs: ClassVar[tuple[Need, ...]] = ("logprobs",)
     cost: ClassVar[str] = "nothing, or one pass of a proxy"
     risk = staticmethod(surprise_to_risk)
 
-    reduce: Literal["mean", "max"] = "mean"
+    reduce: Literal["mean", "max", "sum"] = "mean"
 
     def score(self, evidence: Evidence) -> Score:
         return _score_tokens(evidence, lambda token: 0.0 - token.logprob, self.reduce)
@@ -68,7 +73,7 @@ class TokenEntropy:
 
 
 def _score_tokens(evidence: Evidence, measure: Callable[[Token], float], how: str) -> Score:
-    reduce = max if how == "max" else fmean
+    reduce = _REDUCTIONS[how]
     tokens = evidence.logprobs()
     value = reduce([measure(token) for token in tokens])
     placed = [(t.start, t.end, t) for t in tokens if t.start is not None and t.end is not None]

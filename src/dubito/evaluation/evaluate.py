@@ -20,6 +20,7 @@ from dubito.evaluation.truth import (
     require_both_classes,
     require_truth,
 )
+from dubito.files.frames import as_rows
 from dubito.maths import metrics
 
 FORMAT_VERSION = 1
@@ -67,7 +68,7 @@ def evaluate(
 ) -> Evaluation:
     """Run a checker's detectors over labelled records, sharing their evidence."""
     checker = checker or Checker()
-    rows = list(records)
+    rows = list(as_rows(records))
     require_truth(rows)
     grade = make_judge(judge, checker.models)
     labelled = label_reports(checker.check_many(rows), grade)

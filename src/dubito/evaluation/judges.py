@@ -48,12 +48,9 @@ def make_judge(name: str, models: Models) -> Judge:
         return by_f1 if name == "f1" else by_alias
     if name == "nli":
         return lambda attempt: by_nli(attempt, models)
-    kind, _, model = name.partition(":")
-    if kind != "llm":
+    if name.partition(":")[0] != "llm":
         raise UsageError(f"Unknown judge '{name}'. Use nli, alias, f1, llm or llm:NAME.")
-    if not (model or models.llm_name):
-        raise UsageError("--judge llm needs --model. Or name the judge: llm:NAME.")
-    judging = models.with_model(model) if model else models
+    judging = models.judging(name)
     return lambda attempt: by_llm(attempt, judging.asker())
 
 

@@ -1,56 +1,38 @@
 """Train on the first questions of each set, and compare the detectors on the next."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from pydantic import BaseModel
 
-from dubito.checker import Checker
+from dubito.checker import Checker, Progress
 from dubito.detectors.base import Detector
-from dubito.detectors.probes import AccuracyProbe, Cascade, EmbeddingRegression, EntropyProbe
+from dubito.detectors.probes import SURPRISE
 from dubito.detectors.self_assessment import MOST_EXAMPLES, PTrue
 from dubito.errors import TooFewRows, UsageError
-from dubito.evaluation.evaluate import Evaluation, summarise
 from dubito.evaluation.judges import make_judge
 from dubito.evaluation.truth import Labelled, label_reports
+from dubito.experiment.comparison import SetResult, compare, mean_aurocs
 from dubito.experiment.prompts import Style
-from dubito.maths.logistic import sigmoid
 from dubito.probes import Probe
 from dubito.records import Record
-from dubito.training.observations import Observation, Progress, claim_folder, observe
+from dubito.training.observations import claim_folder, observe
 from dubito.training.train import train_probe
 
 FORMAT_VERSION = 1
 
-_SAMPLERS = (
+_DETECTORS: tuple[str | Detector, ...] = (
     "consensus",
     "consensus:adaptive=false",
+    "consensus:logprobs=false",
     "semantic-entropy",
     "discrete-semantic-entropy",
     "naive-entropy",
+    SURPRISE,
 )
-_PROBES = (
-    EntropyProbe(),
-    EntropyProbe(position="prompt"),
-    AccuracyProbe(),
-    AccuracyProbe(position="prompt"),
-    EmbeddingRegression(),
-)
-
-
-class SetResult(BaseModel):
-    """`evaluation` is None if the test answers are all right or all wrong."""
-
-    right: int
-    tested: int
-    evaluation: Evaluation | None
-    samples: dict[str, float]
-    """The mean number that `consensus` and `cascade` drew."""
-    notes: list[str]
 
 
 class Results(BaseModel):
@@ -58,6 +40,8 @@ class Results(BaseModel):
 
     experiment_version: int = FORMAT_VERSION
     sets: dict[str, SetResult]
+    mean_auroc: dict[str, float]
+    """Over the sets in which enough answers are right, and enough wrong, to tell."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +52,8 @@ class Experiment:
     style: Style
     judge: str
     folder: Path
-    train: int
-    test: int
+    sizes: Mapping[str, tuple[int, int]]
+    """How many questions of each set to train on, and to test on."""
     progress: Progress
 
     def run(self, sets: Mapping[str, Sequence[Record]]) -> Results:
@@ -82,7 +66,7 @@ class Experiment:
             for name, records in sets.items()
         }
         for name, records in sets.items():
-            if len(records) < self.train + self.test:
+            if len(records) < sum(self.sizes[name]):
                 raise UsageError(
                     f"{name} has {len(records):,} distinct questions, "
                     "fewer than --train plus --test."
@@ -94,14 +78,15 @@ class Experiment:
         notes: dict[str, list[str]] = {name: [] for name in sets}
         tests = {}
         for name, records in sets.items():
-            asked = list(map(self._pose, records[: self.train + self.test]))
+            train, test = self.sizes[name]
+            asked = list(map(self._pose, records[: train + test]))
             own = self.folder / name
             claim_folder(own)
             examples = None
-            if self.train:
+            if train:
                 try:
                     probes[name], rows = train_probe(
-                        asked[: self.train],
+                        asked[:train],
                         self.checker,
                         own,
                         judge=self.judge,
@@ -110,12 +95,11 @@ class Experiment:
                     examples = _write_examples(rows, own / "p-true.jsonl")
                 except TooFewRows as shortfall:
                     notes[name].append(f"No probes. {shortfall}")
-            checker = self.checker.with_detectors([*_SAMPLERS, PTrue(examples=examples)])
-            seen = list(self.progress(observe(asked[self.train :], checker, own), self.test))
+            checker = self.checker.with_detectors([*_DETECTORS, PTrue(examples=examples)])
+            seen = list(self.progress(observe(asked[train:], checker, own), test))
             tests[name] = checker.detectors, seen, label_reports((s.report for s in seen), grade)
-        return Results(
-            sets={name: _compare(name, *tests[name], probes, notes[name]) for name in sets}
-        )
+        results = {name: compare(name, *tests[name], probes, notes[name]) for name in sets}
+        return Results(sets=results, mean_auroc=mean_aurocs(results.values()))
 
     def _pose(self, record: Record) -> dict[str, Any]:
         """A context is part of the question, as for SVAMP in the paper, and is no evidence."""
@@ -141,54 +125,3 @@ def _write_examples(rows: Sequence[Labelled], path: Path) -> str:
     ]
     path.write_text("\n".join(map(json.dumps, examples[:MOST_EXAMPLES])), encoding="utf-8")
     return str(path)
-
-
-def _compare(
-    name: str,
-    detectors: Mapping[str, Detector],
-    observations: Sequence[Observation],
-    rows: Sequence[Labelled],
-    probes: Mapping[str, Probe],
-    notes: list[str],
-) -> SetResult:
-    compared, scored = dict(detectors), []
-    samples: dict[str, list[int]] = {"consensus": [], "cascade": []}
-    for seen, row in zip(observations, rows, strict=True):
-        scores = dict(row.report.scores)
-        if seen.states:
-            drawn = row.report.usage.by_detector["consensus"]["samples"]
-            samples["consensus"].append(drawn)
-            for key, detector, probe in _readers(name, probes):
-                states = seen.states[detector.position][
-                    list(probe.card.heads[detector.head_name].layers)
-                ]
-                log_odds = probe.log_odds(detector.head_name, states)
-                compared[key], scores[key] = detector, sigmoid(log_odds)
-                if key == "entropy-probe" and (
-                    triage := probe.card.heads[detector.head_name].triage
-                ):
-                    risk = triage.settle(log_odds)
-                    compared["cascade"], scores["cascade"] = Cascade(), risk or scores["consensus"]
-                    samples["cascade"].append(drawn * (risk is None))
-        scored.append(replace(row, report=row.report.model_copy(update={"scores": scores})))
-    right = sum(row.wrong is False for row in rows)
-    has_both = 0 < right < sum(row.wrong is not None for row in rows)
-    return SetResult(
-        right=right,
-        tested=len(rows),
-        evaluation=summarise(scored, compared) if has_both else None,
-        samples={key: fmean(counts) for key, counts in samples.items() if counts},
-        notes=notes,
-    )
-
-
-def _readers(name: str, probes: Mapping[str, Probe]) -> Iterator[tuple[str, EntropyProbe, Probe]]:
-    """This set's own heads, then those of the other sets that read the answer."""
-    for source in sorted(probes, key=lambda source: source != name):
-        for detector in _PROBES:
-            if detector.head_name in probes[source].weights:
-                if source == name:
-                    suffix = "" if detector.position == "answer" else ":position=prompt"
-                    yield detector.name + suffix, detector, probes[source]
-                elif detector.position == "answer":
-                    yield f"{detector.name} from {source}", detector, probes[source]

@@ -1,50 +1,104 @@
-"""Read records from JSON Lines or a JSON array."""
+"""Read records from a file of any supported format, or from standard input."""
 
 import io
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO
 
-from pydantic_core import from_json
-
-from dubito.errors import RecordError, UsageError
-from dubito.files.fields import rename
+from dubito.errors import RecordError, UsageError, needs_extra
+from dubito.files.batches import is_batch_row, joined
+from dubito.files.cells import typed
+from dubito.files.json_rows import json_rows
+from dubito.files.places import Placed, Textual, bounded_lines
+from dubito.files.table_rows import table_rows
+from dubito.shapes.names import field_of, rename, spelt_plainly
+from dubito.shapes.rows import as_fields
 
 Row = dict[str, Any] | RecordError
-"""A line that cannot be read stands in its place as an error, so that no later row shifts."""
+"""A row that cannot be read stands in its place as an error, so that no later row shifts."""
 
 STANDARD_INPUT = Path("-")
+PARQUET_MAGIC = b"PAR1"
+TABLE_SUFFIXES = (".csv", ".tsv")
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_ARCHIVES = {b"PK\x03\x04": "a workbook or a ZIP archive", b"\x1f\x8b": "compressed"}
 
 
-def read_rows(path: Path, mapping: Mapping[str, str] | None = None) -> Iterator[Row]:
-    """Stream a file's rows under dubito's field names. `mapping` is field to name in the file."""
-    try:
-        with _open(path) as file:
-            for row in _parse(file, path):
-                yield rename(row, mapping or {}) if isinstance(row, dict) else row
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8 JSON Lines.") from error
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+def read_records(
+    path: str | Path,
+    mapping: Mapping[str, str] | None = None,
+    *,
+    encoding: str | None = None,
+    join: Sequence[str | Path] = (),
+) -> Iterator[Row]:
+    """Stream the rows of JSON Lines, JSON, CSV, TSV or Parquet under dubito's field names.
+
+    `mapping` is field to name in the file. `join` names the other files of an OpenAI batch.
+    """
+    mapping = mapping or {}
+    stems = {spelt_plainly(name) for name in mapping.values()}
+
+    def is_known(name: str) -> bool:
+        return bool(field_of(name)) or spelt_plainly(name) in stems
+
+    rows = read_cells(Path(path), encoding, is_known)
+    first = next(rows, None)
+    rows = chain([first], rows) if first else rows
+    if first and is_batch_row(first[1]):
+        rows = joined(chain(rows, *(read_cells(Path(other), encoding, is_known) for other in join)))
+    elif join:
+        raise UsageError(f"--join is for OpenAI Batch files, and {path} is not one.")
+    for place, row in rows:
+        yield _as_record(place, row, mapping)
 
 
-def count_rows(path: Path, mapping: Mapping[str, str] | None = None) -> int | None:
-    """Read a file through before anything is spent on it. None for a stream, which is read once."""
-    if path == STANDARD_INPUT or path.is_fifo() or path.is_char_device():
-        return None
-    rows = 0
+def read_cells(
+    path: Path, encoding: str | None, is_known: Callable[[str], object], verbatim: bool = False
+) -> Iterator[Placed]:
+    """A file's rows as they are written. `is_known` tells a table's header from its title."""
+    with _opened(path, encoding) as (file, start):
+        if start.startswith(PARQUET_MAGIC):
+            yield from _parquet_rows(file, path)
+            return
+        text = io.TextIOWrapper(file, encoding=encoding or "utf-8-sig", newline="")
+        lines = bounded_lines(text)
+        head = []
+        for line in lines:
+            head.append(line.removeprefix("\ufeff"))
+            if line.strip():
+                break
+        opening, suffix = "".join(head).lstrip(), path.suffix.lower()
+        if "\x00" in opening:
+            raise UnicodeError
+        looks_like_json = opening.startswith(("{", "[")) and suffix not in TABLE_SUFFIXES
+        if looks_like_json or opening.startswith('{"') or suffix in _JSON_SUFFIXES:
+            yield from json_rows(chain(head, lines), path)
+        elif opening:
+            yield from table_rows(chain(head, lines), path, is_known, verbatim)
+
+
+def survey(rows: Iterable[Row], path: Path, mapping: Mapping[str, str]) -> int:
+    """Count a file's rows, and refuse it before anything is spent if none of them can work."""
+    count, failure = 0, None
     fields: set[str] = set()
-    for row in read_rows(path, mapping):
-        rows += 1
-        fields.update(row if isinstance(row, dict) else ())
+    for row in rows:
+        count += 1
+        if isinstance(row, dict):
+            fields.update(row)
+        else:
+            failure = failure or row
     if not fields:
         raise UsageError(
-            f"{path} holds no records. It should have one JSON object on each line, such as "
-            '{"prompt": "...", "response": "...", "samples": ["...", "..."]}.'
+            f"No row of {path} can be read. {failure}"
+            if failure
+            else f"{path} holds no records. It should have one JSON object on each line, such as "
+            '{"prompt": "...", "response": "...", "samples": ["...", "..."]}, or be a table.'
         )
-    for field, name in (mapping or {}).items():
+    for field, name in mapping.items():
         if field not in fields:
             raise UsageError(f"--map {field}={name}: no record of {path} has a field '{name}'.")
     if not fields & {"prompt", "response", "sentences"}:
@@ -52,33 +106,47 @@ def count_rows(path: Path, mapping: Mapping[str, str] | None = None) -> int | No
             f"No record of {path} has a response or a prompt. Its fields are "
             f"{', '.join(sorted(fields)[:12])}; say which is which with --map response=NAME."
         )
-    return rows
+    return count
 
 
-def _open(path: Path) -> TextIO:
-    if path == STANDARD_INPUT:
-        return io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig")
-    return path.open(encoding="utf-8-sig")
+def is_stream(path: Path) -> bool:
+    """Whether it can be read only once."""
+    return path == STANDARD_INPUT or path.is_fifo() or path.is_char_device()
 
 
-def _parse(file: TextIO, path: Path) -> Iterator[Row]:
-    lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
-    number, first = next(lines, (0, ""))
-    if first.lstrip().startswith("[") or first.strip() == "{":
-        try:
-            whole = from_json("\n" * (number - 1) + first + file.read())
-        except ValueError as error:
-            raise UsageError(f"{path} is not valid JSON: {error}.") from error
-        for position, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
-            yield _as_row(item, f"Item {position}")
-    elif first:
-        for place, line in chain([(number, first)], lines):
-            try:
-                yield _as_row(from_json(line.strip()), f"Line {place}")
-            except ValueError as error:
-                cause = str(error).replace("line 1 ", "")
-                yield RecordError(f"Line {place} is not valid JSON: {cause}.")
+def _as_record(place: str, row: Row, mapping: Mapping[str, str]) -> Row:
+    if isinstance(row, RecordError):
+        return RecordError(f"{place}: {row}.", row.id)
+    try:
+        named = rename(row, mapping)
+        return as_fields(typed(named) if isinstance(row, Textual) else named)
+    except RecordError as error:
+        return RecordError(f"{place}: {str(error).rstrip('.')}.", row.get("id"))
 
 
-def _as_row(item: Any, place: str) -> Row:
-    return item if isinstance(item, dict) else RecordError(f"{place} is not a JSON object.")
+@contextmanager
+def _opened(path: Path, encoding: str | None) -> Iterator[tuple[BinaryIO, bytes]]:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
+    except LookupError:
+        raise UsageError(f"Unknown encoding '{encoding}'. Try cp1252, utf-16 or gbk.") from None
+    try:
+        source: Any = sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
+        with io.BufferedReader(source) as file:
+            start = file.peek(4)
+            if kind := next((k for magic, k in _ARCHIVES.items() if start.startswith(magic)), None):
+                raise UsageError(f"{path} is {kind}. Unpack it, or save it as CSV.")
+            yield file, start
+    except UnicodeError as error:
+        raise UsageError(
+            f"{path} is not {encoding or 'UTF-8'} text. Name its encoding, as in --encoding cp1252 "
+            "or --encoding utf-16, or save it as UTF-8."
+        ) from error
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _parquet_rows(file: BinaryIO, path: Path) -> Iterator[Placed]:
+    with needs_extra("parquet", "Reading Parquet"):
+        from dubito.files.parquet import parquet_rows
+    return parquet_rows(file if file.seekable() else io.BytesIO(file.read()), path)

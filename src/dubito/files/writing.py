@@ -3,62 +3,70 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+
+from pydantic import BaseModel
 
 from dubito.errors import UsageError
-from dubito.files.reading import STANDARD_INPUT
-from dubito.reports import Report
+from dubito.files import result_tables
+from dubito.files.reading import PARQUET_MAGIC, STANDARD_INPUT
 
 STANDARD_OUTPUT = Path("-")
-RESULTS_MARK = r'"schema_version": ?\d+, ?"status": ?"(?:ok|declined|unknown|error)"'
+PLOT_MARK = "Software.Matplotlib"
 
 _HEAD = 4096
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
-def as_line(report: Report) -> str:
+def results_mark(version_field: str = "schema_version") -> str:
+    """What a file of results has early on, as JSON Lines or as a table's header."""
+    as_json = rf'"{version_field}": ?\d+, ?"status": ?"(?:ok|declined|unknown|error)"'
+    return rf"{as_json}|\A\W*id\W+{version_field}\W+status\W+reason\W"
+
+
+def as_line(result: BaseModel) -> str:
     """JSON that no reader splits: some take Unicode's own separators for line ends."""
-    return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", report.model_dump_json())
+    return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", result.model_dump_json())
 
 
-def check_destination(path: Path, mark: str, source: Path | None = None) -> None:
+def check_destination(path: Path, mark: str, *sources: Path) -> None:
     """Refuse a path before any work is done. The pattern `mark` is early in this kind of output."""
     if path == STANDARD_OUTPUT:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise UsageError(f"Cannot write {path}: name a file in a folder that exists.")
     if path.is_file():
-        if source and _is_same(path, source):
+        if any(_is_same(path, source) for source in sources):
             raise UsageError(f"{path} is the input. Name another file with -o.")
-        with _guard(path), path.open("rb") as file:
+        with guard_writing(path), path.open("rb") as file:
             head = file.read(_HEAD)
+        if head.startswith(PARQUET_MAGIC) and path.suffix.lower() == ".parquet":
+            head = result_tables.parquet_header(path).encode()
         if head and not re.search(mark.encode(), head):
             raise UsageError(f"{path} holds something else. Delete it, or name another file.")
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write a whole document."""
-    with _guard(path), ExitStack() as stack:
-        _open(path, stack).write(f"{text}\n".encode())
+    """Write a whole document, or one more line to standard output."""
+    with guard_writing(path):
+        if path == STANDARD_OUTPUT:
+            sys.stdout.buffer.write(f"{text}\n".encode())
+            sys.stdout.buffer.flush()
+        else:
+            path.write_bytes(f"{text}\n".encode())
 
 
-def write_reports(path: Path, reports: Iterable[Report]) -> Iterator[Report]:
-    """Pass reports on, each after it is on disk. Old results stay until there is a new one."""
-    stack = ExitStack()
+@contextmanager
+def guard_writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a lack of permission into a message."""
     try:
-        file = None
-        for report in reports:
-            with _guard(path):
-                file = file or _open(path, stack)
-                file.write(f"{as_line(report)}\n".encode())
-                file.flush()
-            yield report
-    finally:
-        with _guard(path):
-            stack.close()
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _is_same(path: Path, source: Path) -> bool:
@@ -66,17 +74,3 @@ def _is_same(path: Path, source: Path) -> bool:
         found = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else source.stat()
         return os.path.samestat(found, path.stat())
     return False
-
-
-def _open(path: Path, stack: ExitStack) -> BinaryIO:
-    return sys.stdout.buffer if path == STANDARD_OUTPUT else stack.enter_context(path.open("wb"))
-
-
-@contextmanager
-def _guard(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error

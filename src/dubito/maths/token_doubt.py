@@ -37,3 +37,8 @@ def lower_quantile(values: ArrayLike, share: float) -> float:
     """The ascending element at that share of the count, rounded down, with no interpolation."""
     ordered = np.sort(values)
     return float(ordered[min(int(share * len(ordered) + 1e-9), len(ordered) - 1)])
+
+
+def log_surprise(nats: float) -> float:
+    """A text's total surprise on a scale fit to regress on. It is finite at 0."""
+    return math.log(max(nats, 0) + 0.05)

@@ -8,25 +8,22 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 
-from dubito.decisions import ABSTAIN_RISK, ACCEPT_RISK
+from dubito.detectors.probes import SURPRISE
 from dubito.errors import TooFewRows
-from dubito.maths.logistic import softened_logit
 from dubito.maths.metrics import Floats, Ranking
 from dubito.maths.probing import best_run, best_split
-from dubito.probes import Card, Head, Kind, Probe, Triage, head_name
+from dubito.probes import Card, Head, Kind, Probe, head_name
 from dubito.protocols import POSITIONS, Identity, Position
 from dubito.training.observations import Observation
+from dubito.training.triage import fit_triage
 
 ENTROPY = "discrete-semantic-entropy"
-TEACHERS = ("consensus", ENTROPY)
+TEACHERS = ("consensus", ENTROPY, SURPRISE)
 """The detectors whose scores training needs."""
 
 FEWEST_OF_A_CLASS = 5
 _FOLDS = 5
 _MOST_FORMATS = 8
-_FEWEST_CLEAR = 10
-# How often sampling must have agreed with the probe. A wrong accept costs more.
-_SAFE_AGREEMENT, _DOUBTFUL_AGREEMENT = 0.95, 0.9
 
 Labels = NDArray[np.bool_]
 
@@ -39,7 +36,9 @@ def fit(
 ) -> Probe:
     """`wrong` is each answer's truth, where that is known."""
     usable = [
-        n for n, seen in enumerate(observations) if seen.states and ENTROPY in seen.report.scores
+        n
+        for n, seen in enumerate(observations)
+        if seen.states and len(seen.report.scores) == len(TEACHERS)
     ]
     rows = [observations[n] for n in usable]
     entropies = np.array([row.report.scores[ENTROPY] for row in rows])
@@ -114,13 +113,15 @@ def _fit_head(
     held_out = validate(features)
     model = _regress(features, target)
     weights = (model.coef_[0] @ axes).astype(np.float32)
-    risks = np.array([row.report.scores["consensus"] for row in rows])
+    surprises, risks = (
+        np.array([row.report.scores[key] for row in rows]) for key in (SURPRISE.name, "consensus")
+    )
     head = Head(
         layers=layers,
         bias=model.intercept_[0] - weights @ flat.mean(0, dtype=float),
         auroc=auroc(held_out),
         auroc_by_layer=tuple(by_layer),
-        triage=fit_triage(held_out, risks) if kind == "entropy-probe" else None,
+        triage=fit_triage(held_out, surprises, risks) if kind == "entropy-probe" else None,
     )
     return head, weights
 
@@ -136,24 +137,3 @@ def _regress(features: Floats, target: Labels) -> LogisticRegression:
     # On a few rows that separate perfectly, it warns as it hands over to its other solver.
     with warnings.catch_warnings(action="ignore"):
         return LogisticRegression(solver="newton-cholesky").fit(features, target)
-
-
-def fit_triage(log_odds: Floats, risks: Floats) -> Triage:
-    """The widest ends of the probe's range in which sampling nearly always decided one way."""
-
-    def edge(order: NDArray[np.intp], agrees: Labels, share: float) -> float | None:
-        counts = np.arange(1, len(order) + 1)
-        holds = (agrees[order].cumsum() >= share * counts) & (counts >= _FEWEST_CLEAR)
-        clear = order[holds & agrees[order]]
-        return float(log_odds[clear[-1]]) if len(clear) else None
-
-    rising = np.argsort(log_odds)
-    slope, bias = np.polyfit(log_odds, list(map(softened_logit, risks)), 1)
-    if slope <= 0:
-        return Triage(safe_up_to=None, doubtful_from=None, slope=0, bias=0)
-    return Triage(
-        safe_up_to=edge(rising, risks <= ACCEPT_RISK, _SAFE_AGREEMENT),
-        doubtful_from=edge(rising[::-1], risks >= ABSTAIN_RISK, _DOUBTFUL_AGREEMENT),
-        slope=slope,
-        bias=bias,
-    )

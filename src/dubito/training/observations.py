@@ -4,11 +4,11 @@ import hashlib
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -25,8 +25,6 @@ FORMAT_VERSION = 1
 
 # Enough questions at once to fill a local model's batches.
 _WORKERS = 16
-
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 
 class Observation(NamedTuple):

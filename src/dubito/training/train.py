@@ -1,18 +1,18 @@
 """From questions to a probe in a folder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from dubito.checker import Checker, RecordLike
+from dubito.checker import Checker, Progress, RecordLike, no_progress
 from dubito.errors import DubitoError, UsageError
 from dubito.evaluation.judges import DEFAULT_JUDGE, make_judge
 from dubito.evaluation.truth import Labelled, label_reports
+from dubito.files.frames import as_rows
 from dubito.probes import CARD, Probe
-from dubito.records import Record
 from dubito.training.fit import TEACHERS, fit
-from dubito.training.observations import Progress, claim_folder, observe
+from dubito.training.observations import claim_folder, observe
 
 PLOT = "layers.png"
 
@@ -23,14 +23,14 @@ def train_probe(
     folder: str | Path,
     *,
     judge: str = DEFAULT_JUDGE,
-    progress: Progress = lambda items, _: items,
+    progress: Progress = no_progress,
 ) -> tuple[Probe, list[Labelled]]:
     """Answer and sample each question with the checker's local model, then fit and save a probe.
 
     Also returns each question's report with its truth. A run that was stopped goes on from where
     it was.
     """
-    rows, folder = list(map(_without_stray_label, records)), Path(folder)
+    rows, folder = list(as_rows(records)), Path(folder)
     grade = make_judge(judge, checker.models)
     model = checker.models.local_llm()
     claim_folder(folder)
@@ -44,13 +44,6 @@ def train_probe(
     probe.save(folder)
     _plot(probe).savefig(folder / PLOT, dpi=130)
     return probe, labelled
-
-
-def _without_stray_label(record: RecordLike | DubitoError) -> RecordLike | DubitoError:
-    """A label cannot be of an answer that is yet to be written."""
-    if isinstance(record, Record | Mapping) and dict(record).get("response") is None:
-        return {**dict(record), "label": None}
-    return record
 
 
 def _plot(probe: Probe) -> Figure:

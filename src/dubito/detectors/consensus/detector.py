@@ -9,6 +9,7 @@ from dubito.detectors.base import Explanation, Score
 from dubito.detectors.consensus.against_context import Source
 from dubito.detectors.consensus.against_samples import read_cases, word_cases
 from dubito.detectors.consensus.explain import explain
+from dubito.detectors.consensus.likelihood import answer_surprise, with_surprise
 from dubito.detectors.consensus.matching import Claim, read_claims
 from dubito.detectors.consensus.panel import Panel
 from dubito.detectors.consensus.reading import read_panel
@@ -18,10 +19,11 @@ from dubito.errors import MissingEvidence, UsageError
 from dubito.evidence import Evidence
 from dubito.maths.logistic import logit, sigmoid
 from dubito.needs import Need
+from dubito.records import MAX_SAMPLES
 from dubito.reports import Basis
 from dubito.text.terms import terms
 
-RECIPE = 1
+RECIPE = 2
 """Raise this with any change of features or bounds, so that old calibrations are refused."""
 
 _FIRST_ROUND = 3
@@ -52,6 +54,11 @@ class Overlap:
         return (evidence, "nli") if self.uses_nli else (evidence,)
 
     @property
+    def first_round(self) -> int:
+        """How many samples it is sure to ask for, if the cap allows."""
+        return _FIRST_ROUND if self.adaptive else MAX_SAMPLES
+
+    @property
     def runs_models(self) -> bool:
         return self.uses_nli
 
@@ -64,12 +71,13 @@ class Overlap:
         claims = read_claims(evidence, asked)
         source = panel = None
         risks: list[float] = []
+        surprise = self.surprise(evidence, claims)
         if evidence.context and self.against != "samples":
             source = Source(evidence.context, claims, evidence.question)
             risks = self._risks(self.context_cases(evidence, source), "context")
         if (evidence.record.samples or evidence.can_sample) and self.against != "context":
             try:
-                panel, risks = self._poll(evidence, claims, asked, risks)
+                panel, risks = self._poll(evidence, claims, asked, risks, surprise)
             except MissingEvidence as shortfall:
                 if source is None:
                     raise
@@ -82,9 +90,13 @@ class Overlap:
             by_sentence[claim.index] = risk
             if risk > ACCEPT_RISK:
                 explanations[claim.index] = explain(number, claim, panel, source)
-        used: dict[Basis, object] = {"samples": panel, "context": source}
-        basis = [kind for kind, present in used.items() if present]
+        used: dict[Basis, object] = {"samples": panel, "context": source, "logprobs": surprise}
+        basis = [kind for kind, present in used.items() if present is not None]
         return Score(max(risks), by_sentence, basis, explanations)
+
+    def surprise(self, evidence: Evidence, claims: list[Claim]) -> float | None:
+        """From the response's logprobs, where they count."""
+        return None
 
     def sample_cases(self, evidence: Evidence, panel: Panel) -> list[Case]:
         """Each claim's features against the samples."""
@@ -100,9 +112,10 @@ class Overlap:
         claims: list[Claim],
         asked: frozenset[str],
         grounded: list[float],
+        surprise: float | None,
     ) -> tuple[Panel, list[float]]:
         pool = evidence.pool
-        count = max(_FIRST_ROUND, pool.supplied) if self.adaptive else pool.limit
+        count = min(max(self.first_round, pool.supplied), pool.limit)
         while True:
             samples = pool.take(count)
             is_last = len(samples) < count or count >= pool.limit or not evidence.can_sample
@@ -110,7 +123,10 @@ class Overlap:
             if not is_last and all(sample.declines for sample in samples):
                 continue
             panel = Panel(samples, claims, asked)
-            risks = self._risks(self.sample_cases(evidence, panel), "samples")
+            cases = self.sample_cases(evidence, panel)
+            risks = self._risks(cases, "samples")
+            if surprise is not None:
+                risks = [with_surprise(risks[0], surprise, cases[0])]
             if grounded:
                 risks = list(map(_combine, grounded, risks))
             if is_last or _is_settled(max(risks), panel.size):
@@ -131,6 +147,13 @@ class Consensus(Overlap):
     name: ClassVar[str] = "consensus"
     uses_nli: ClassVar[bool] = True
     cost: ClassVar[str] = "3 to N samples; about one short NLI pair a sentence"
+
+    logprobs: bool = True
+    """Count a short answer's own logprobs, if it has them and there is no context."""
+
+    def surprise(self, evidence: Evidence, claims: list[Claim]) -> float | None:
+        counts = self.logprobs and not evidence.context
+        return answer_surprise(evidence, claims) if counts else None
 
     def sample_cases(self, evidence: Evidence, panel: Panel) -> list[Case]:
         return read_cases(panel, read_panel(evidence, panel))

@@ -63,4 +63,9 @@ class Case:
         samples, so no fit learns them. The bounds make plain evidence decide, whatever the weights.
         """
         total = weights["bias"] + sum(weights[name] * v for name, v in self.features.items())
-        return max(min(sigmoid(total), 1 - _AFFIRMED * self.affirmed), _DENIED * self.denied)
+        return max(min(sigmoid(total), self.ceiling), _DENIED * self.denied)
+
+    @property
+    def ceiling(self) -> float:
+        """The most risk that is left by the evidence that says the same."""
+        return 1 - _AFFIRMED * self.affirmed

@@ -1,0 +1,76 @@
+"""Run over a file's rows with progress, writing each result and resuming an earlier run."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from dubito.cli.options import FileOptions
+from dubito.cli.terminal import count, errors, plain, with_progress
+from dubito.errors import UsageError
+from dubito.files.journal import Journal, Result, Work
+from dubito.files.reading import Row, is_stream
+from dubito.files.result_tables import require_writer
+from dubito.files.writing import (
+    STANDARD_OUTPUT,
+    as_line,
+    check_destination,
+    guard_writing,
+    results_mark,
+    write_text,
+)
+
+
+def stream_results(
+    source: FileOptions,
+    output: Path | None,
+    kind: type[Result],
+    settings: object,
+    work: Work[Result],
+) -> Iterator[Result]:
+    """One result per row. `settings` is everything besides the row that a result depends on."""
+    if output:
+        version = next(name for name in kind.model_fields if name.endswith("_version"))
+        check_destination(output, results_mark(version), source.file, *(source.join or ()))
+        require_writer(output)
+    total = source.count()
+    rows = _numbered(source.rows())
+    journal = Journal(output, kind, settings) if output and not is_stream(output) else None
+    if journal:
+        results = journal.run(rows, total, work)
+    else:
+        results = _piped(work(rows), output) if output else iter(work(rows))
+    is_empty = True
+    for result in with_progress(results, total):
+        is_empty = False
+        yield result
+    if is_empty:
+        raise UsageError("The input holds no records.")
+    if journal and journal.kept:
+        errors.print(plain(f"Kept {count(journal.kept, 'result')} from an earlier run.", "dim"))
+    if journal and journal.set_aside:
+        note = (
+            f"Results of other settings or rows were in {output}. They are in {journal.set_aside}."
+        )
+        errors.print(plain(note, "yellow"), soft_wrap=True)
+
+
+def _numbered(rows: Iterable[Row]) -> Iterator[Row]:
+    """Ids are given here, since a resumed run works on only some of the rows."""
+    for position, row in enumerate(rows, 1):
+        if isinstance(row, dict):
+            yield row if row.get("id") is not None else row | {"id": position}
+        else:
+            row.id = position if row.id is None else row.id
+            yield row
+
+
+def _piped(results: Iterable[Result], output: Path) -> Iterator[Result]:
+    if output == STANDARD_OUTPUT:
+        for result in results:
+            write_text(output, as_line(result))
+            yield result
+        return
+    with guard_writing(output), output.open("w", encoding="utf-8") as file:
+        for result in results:
+            file.write(f"{as_line(result)}\n")
+            file.flush()
+            yield result

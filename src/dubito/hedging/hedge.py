@@ -1,0 +1,158 @@
+"""Rewrite a judged response, sentence by sentence. All else in its text stays as it is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic_core import from_json
+
+from dubito.evidence import Evidence
+from dubito.hedging.llm_rewrite import rewrite_by_llm
+from dubito.hedging.standing import Backing, Standing
+from dubito.reports import Report
+from dubito.text.language import is_chinese
+from dubito.text.sentences import Span, blank_reasoning, code_spans
+from dubito.wording.assertions import Assertion, read_assertions
+from dubito.wording.cues import combine, find_cues
+from dubito.wording.ladder import nearest_rung
+from dubito.wording.plain import like_a_sentence, without_hedges
+from dubito.wording.rewording import Reworder, declining
+
+Rewriter = Literal["rules", "llm"]
+
+TOLERANCE = 0.12
+"""Wording within this of the confidence is right as it is."""
+
+_STOP = re.compile(r"[.!。！]?$")
+_HEADING = re.compile(r"(?:^|\n) *#+ +$")
+
+Edit = tuple[int, int, str]
+
+
+def hedge(report: Report, evidence: Evidence, rewriter: Rewriter, is_calibrated: bool) -> Report:
+    """The report with `hedged`, and with the `confidence` that each claim is worded to."""
+    if report.status != "ok":
+        declined = declining(f"{evidence.question} {report.response}")
+        texts = {"declined": report.response, "unknown": declined}
+        return report.model_copy(update={"hedged": texts.get(report.status)})
+    if _is_json(evidence.response.text):
+        evidence.note("The response is JSON, which rewording would break, so it stands as it is.")
+        return report.model_copy(update={"hedged": report.response})
+    draft = _Draft(evidence, Backing(report, evidence, is_calibrated), rewriter)
+    sentences = [
+        sentence.model_copy(update={"confidence": draft.standings[number].confidence})
+        if number in draft.standings
+        else sentence
+        for number, sentence in enumerate(report.sentences)
+    ]
+    return report.model_copy(update={"hedged": draft.write(), "sentences": sentences})
+
+
+class _Draft:
+    def __init__(self, evidence: Evidence, backing: Backing, rewriter: Rewriter) -> None:
+        self._evidence, self._backing, self._rewriter = evidence, backing, rewriter
+        self._text, self._spans = evidence.response.generation.text, evidence.sentences
+        if any(span.start is None for span in self._spans):
+            self._text, self._spans = _joined(self._spans)
+        self._claims: dict[int, list[Assertion]] = defaultdict(list)
+        for assertion in read_assertions(self._spans, evidence.question, self._text):
+            self._claims[assertion.clause.sentence].append(assertion)
+        self._code = code_spans(self._spans, self._text)
+        self._is_alone = len(self._claims) == 1 and not self._code
+        self._surroundings = f"{evidence.question}\n{blank_reasoning(self._text).strip()}"
+        self._reworder = Reworder(self._surroundings, self._is_alone)
+        judge = backing.of_the_answer if self._is_alone else backing.of_a_sentence
+        self._bare = {number: self._unhedged(number) for number in self._claims}
+        self.standings = {number: judge(number, bare) for number, bare in self._bare.items()}
+
+    def write(self) -> str:
+        standings = self.standings.values()
+        if standings and all(each.is_groundless for each in standings) and not self._code:
+            return declining(self._surroundings)
+        edits = sorted(edit for number in self._claims for edit in self._edits(number))
+        text = self._text
+        for start, end, replacement in reversed(edits):
+            text = text[:start] + replacement + text[end:]
+        return text
+
+    def _edits(self, number: int) -> list[Edit]:
+        standing, assertions = self.standings[number], self._claims[number]
+        sounds = min(assertion.sureness for assertion in assertions)
+        if standing.is_confident and sounds >= standing.confidence - TOLERANCE:
+            return []
+        if abs(sounds - standing.confidence) <= TOLERANCE and sounds < 1 and not standing.rival:
+            return []
+        if number in self._code:
+            return [(self._code[number], self._code[number], self._on_code(standing))]
+        own = *self._bounds(number), self._reword(number, standing)
+        others = {c.sentence for a in assertions for c in a.hedges if self._is_whole(*c)}
+        return [own, *map(self._removal, others - self._claims.keys())]
+
+    def _reword(self, number: int, standing: Standing) -> str:
+        bare = self._bare[number]
+        left = combine([cue.strength for cue in find_cues(bare) if not cue.denies])
+        # A hedge that could not be taken out is not doubled, unless it is far too weak.
+        if standing.is_confident or (left < 1 and left <= standing.confidence + 2 * TOLERANCE):
+            return bare
+        if self._rewriter == "llm" and (
+            written := rewrite_by_llm(self._evidence, bare, standing.confidence, standing.rival)
+        ):
+            return written
+        start = self._bounds(number)[0]
+        is_heading = bool(_HEADING.search(self._text[max(start - 12, 0) : start]))
+        return self._reworder.hedge(bare, standing.confidence, standing.rival, is_heading)
+
+    def _unhedged(self, number: int) -> str:
+        """The sentence without the hedges that are the speaker's own."""
+        sentence, assertions = self._spans[number].text, self._claims[number]
+        if number in self._code:
+            return sentence
+        dropped = [c for a in assertions for c in a.hedges if c.sentence == number]
+        first, last = assertions[0].clause.start, assertions[-1].clause.end
+        start = first if any(clause.end <= first for clause in dropped) else 0
+        end = last if any(clause.start >= last for clause in dropped) else len(sentence)
+        is_hedged = any(assertion.strengths for assertion in assertions)
+        own_only = not is_hedged or self._backing.shares_the_hedge(sentence)
+        text = sentence[start:end]
+        for assertion in assertions:
+            bare = without_hedges(assertion.wording, own_only=own_only)
+            text = text.replace(assertion.wording, bare, 1)
+        stop = _STOP.search(sentence)
+        text += stop[0] if stop and end < len(sentence) else ""
+        return like_a_sentence(text) if start else text
+
+    def _on_code(self, standing: Standing) -> str:
+        rung = nearest_rung(standing.confidence)
+        if is_chinese(self._surroundings):
+            return f"\n\n{rung.chinese[0].format('这段代码是对的')}。"
+        return f"\n\n{rung.sentences[0].format('this code is right')}."
+
+    def _is_whole(self, number: int, start: int, end: int) -> bool:
+        return (start, end) == (0, len(self._spans[number].text))
+
+    def _bounds(self, number: int) -> tuple[int, int]:
+        return self._spans[number].start or 0, self._spans[number].end or 0
+
+    def _removal(self, number: int) -> Edit:
+        """A sentence with the space that joins it to its neighbour."""
+        start, end = self._bounds(number)
+        if before := self._text[:start].rstrip():
+            return len(before), end, ""
+        return start, len(self._text) - len(self._text[end:].lstrip()), ""
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(from_json(text), dict | list)
+    except ValueError:
+        return False
+
+
+def _joined(spans: Sequence[Span]) -> tuple[str, list[Span]]:
+    """Given sentences that the response does not hold stand in for it."""
+    placed, start = [], 0
+    for span in spans:
+        placed.append(Span(span.text, start, start + len(span.text)))
+        start += len(span.text) + 1
+    return " ".join(span.text for span in spans), placed
