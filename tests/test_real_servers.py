@@ -10,8 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+import openai
 import pytest
 from conftest import SMALL_LLM
+from gateways import gateway
 from huggingface_hub import snapshot_download
 
 from dubito import Checker
@@ -67,17 +69,37 @@ def gguf(checkpoint, tmp_path_factory):
     return max(folder.glob(".ollama/models/blobs/*"), key=lambda blob: blob.stat().st_size)
 
 
-def test_llama_server_limits_n_and_gives_logprobs(gguf, tmp_path, nli):
+@pytest.fixture(scope="module")
+def llama_server(gguf, tmp_path_factory):
     port = free_port()
     command = [program("llama-server"), "-m", gguf, "--host", "127.0.0.1", "--port", str(port)]
     command += ["--chat-template", "chatml", "-c", "2048"]
-    with serving(command, f"http://127.0.0.1:{port}/health", tmp_path / "log"):
-        detectors = ["semantic-entropy", "consensus", "token-logprob", "token-entropy"]
-        url = f"http://127.0.0.1:{port}/v1"
-        report = Checker("small", base_url=url, detectors=detectors, max_tokens=10).ask(PROMPT)
-        asking = ["self-check:soft=true", "selfcheck-prompt", "semantic-graph:beta=0"]
-        checker = Checker("small", base_url=url, detectors=asking, samples=2, max_tokens=20)
-        asked = checker.check(prompt="What is the capital of France?")
+    log = tmp_path_factory.mktemp("llama") / "log"
+    with serving(command, f"http://127.0.0.1:{port}/health", log):
+        yield f"http://127.0.0.1:{port}/v1"
+
+
+def test_the_gateway_in_front_of_llama_server(llama_server, nli):
+    asked = {"model": "any", "max_tokens": 12, "temperature": 0, "seed": 1}
+    asked["messages"] = [{"role": "user", "content": PROMPT}]
+    direct = openai.OpenAI(base_url=llama_server, api_key="none").chat.completions.create(**asked)
+    with gateway(Checker("small", base_url=llama_server, samples=6)) as client:
+        reply = client.chat.completions.create(**asked)
+        chunks = list(client.chat.completions.create(**asked, stream=True))
+    streamed = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+    assert reply.choices[0].message.content == streamed == direct.choices[0].message.content
+    for result in (reply.dubito, chunks[-1].dubito):
+        assert (result["status"], result["response"]) == ("ok", streamed)
+        assert result["decision"] != "accept"
+
+
+def test_llama_server_limits_n_and_gives_logprobs(llama_server, nli):
+    detectors = ["semantic-entropy", "consensus", "token-logprob", "token-entropy"]
+    url = llama_server
+    report = Checker("small", base_url=url, detectors=detectors, max_tokens=10).ask(PROMPT)
+    asking = ["self-check:soft=true", "selfcheck-prompt", "semantic-graph:beta=0"]
+    checker = Checker("small", base_url=url, detectors=asking, samples=2, max_tokens=20)
+    asked = checker.check(prompt="What is the capital of France?")
     assert list(report.scores) == detectors
     assert list(asked.scores) == list(checker.detectors), asked.notes
     assert 0 < asked.scores["self-check"] < 1

@@ -1,0 +1,1 @@
+"""An OpenAI-compatible gateway, with an HTTP API and a playground."""

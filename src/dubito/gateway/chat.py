@@ -1,0 +1,179 @@
+"""POST /v1/chat/completions: pass a request on, judge the reply, and send what the mode allows."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack
+from typing import Any
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+from pydantic_core import from_json
+from starlette.types import Receive, Scope, Send
+
+from dubito.backends.endpoint import generation_of
+from dubito.errors import DubitoError
+from dubito.gateway import streams
+from dubito.gateway.errand import Errand
+from dubito.gateway.local_answers import answer_locally
+from dubito.gateway.replies import Refusal, event, json_response
+from dubito.gateway.service import Service
+from dubito.gateway.upstream import Answering
+from dubito.gateway.verdicts import Verdict, annotation, envelope, headers_of, worst
+from dubito.reports import Report
+
+# Samples share what defines the task, and nothing that narrows or fixes the distribution.
+_OF_THE_TASK = """tools tool_choice functions function_call parallel_tool_calls response_format stop
+    reasoning_effort reasoning verbosity chat_template_kwargs user safety_identifier""".split()
+_EVENT_STREAM = "text/event-stream"
+_UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+
+
+class Chat(Response):
+    """One exchange. It is its own response, so its calls last just as long as it is being sent."""
+
+    def __init__(self, service: Service, body: Any, key: str | None) -> None:
+        super().__init__()
+        _validate(body, service)
+        self._service, self._settings, self._key = service, service.settings, key
+        self._body: dict[str, Any] = {k: v for k, v in body.items() if k != "dubito"} | {
+            "model": service.model
+        }
+        if service.needs_logprobs and not body.get("logprobs"):
+            self._body |= {"logprobs": True, "top_logprobs": 5}
+        context = (body.get("dubito") or {}).get("context")
+        self._record = {"prompt": body["messages"], "context": context}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with AsyncExitStack() as exits:
+            errand = exits.enter_context(self._errand())
+            try:
+                errand.draw_ahead(self._record)
+            except DubitoError as error:
+                raise Refusal(400, str(error)) from None
+            if upstream := self._service.upstream:
+                answering = await exits.enter_async_context(upstream.answer(self._body, self._key))
+            else:
+                answering = await answer_locally(
+                    self._body, self._service.checker.sampling.max_tokens, errand.generate_soon
+                )
+            response = await self._respond(answering, errand)
+            await response(scope, receive, send)
+
+    def _errand(self) -> Errand:
+        body, checker = self._body, self._service.checker
+        limit = body.get("max_completion_tokens") or body.get("max_tokens")
+        # A sample that is cut counts only beside an answer that was cut, so samples get more room.
+        if isinstance(limit, int) and limit > 0:
+            checker = checker.with_token_limit(
+                min(2 * limit, checker.sampling.max_tokens or 2 * limit)
+            )
+        task = {name: body[name] for name in _OF_THE_TASK if name in body}
+        return self._service.errand(self._key, checker, task)
+
+    async def _respond(self, answering: Answering, errand: Errand) -> Response:
+        if answering.status != 200:
+            body = self._service.redact(await answering.read(), self._key)
+            # As anything but JSON or text, a browser could run it under this server's name.
+            kind = "application/json" if "json" in answering.content_type else "text/plain"
+            return Response(body, answering.status, answering.headers, kind)
+        if answering.content_type != _EVENT_STREAM:
+            return await self._whole(answering, errand)
+        transcript = streams.Transcript(answering.pieces)
+        if self._settings.mode == "annotate":
+            return _stream(self._flowing(transcript, errand), answering.headers)
+        chunks = [chunk async for chunk in transcript]
+        if transcript.error:
+            return json_response(self._redacted(transcript.error), 502)
+        verdicts = await self._judge(transcript.choices(), errand)
+        return self._replayed(chunks, verdicts, answering)
+
+    async def _whole(self, answering: Answering, errand: Errand) -> Response:
+        try:
+            reply = from_json(await answering.read())
+            choices = [choice | {"index": n} for n, choice in enumerate(reply["choices"])]
+        except (ValueError, LookupError, TypeError):
+            raise Refusal(502, "The upstream's reply is not a chat completion.") from None
+        verdicts = await self._judge(choices, errand)
+        if self._body.get("stream"):
+            wants_usage = (self._body.get("stream_options") or {}).get("include_usage")
+            return self._replayed(streams.as_chunks(reply, bool(wants_usage)), verdicts, answering)
+        each = list(verdicts.values())
+        sent = [v.applied(c, "message") for c, v in zip(reply["choices"], each, strict=False)]
+        body = envelope(reply, each) | {"choices": sent} | annotation(each)
+        return json_response(body, headers={**answering.headers, **headers_of(worst(each).report)})
+
+    async def _flowing(
+        self, transcript: streams.Transcript, errand: Errand
+    ) -> AsyncIterator[bytes]:
+        held: list[streams.Chunk] = []
+        async for chunk in transcript:
+            held.append(chunk)
+            if not streams.says_nothing_more(chunk):
+                yield b"".join(map(event, held))
+                held = []
+        choices = [] if transcript.error else transcript.choices()
+        verdicts = list((await self._judge(choices, errand)).values())
+        for chunk in streams.closed(held, (transcript.chunks or [{}])[-1], verdicts):
+            yield event(chunk)
+        yield event(self._redacted(transcript.error)) if transcript.error else streams.DONE
+
+    def _replayed(
+        self, chunks: list[streams.Chunk], verdicts: Mapping[int, Verdict], answering: Answering
+    ) -> Response:
+        each = list(verdicts.values())
+        sent = streams.closed(list(streams.rewritten(chunks, verdicts)), {}, each)
+        headers = {**answering.headers, **headers_of(worst(each).report), **_UNBUFFERED}
+        return Response(b"".join([*map(event, sent), streams.DONE]), 200, headers, _EVENT_STREAM)
+
+    async def _judge(self, choices: Sequence[dict[str, Any]], errand: Errand) -> dict[int, Verdict]:
+        verdicts = {}
+        for choice in choices:
+            report, calls_tools = await self._check(choice, errand)
+            verdicts[choice["index"]] = Verdict.under(self._settings, report, calls_tools)
+        if not choices:
+            report = Report(status="unknown", reason="The upstream gave no whole answer.")
+            verdicts[0] = Verdict.under(self._settings, report, calls_tools=False)
+        for verdict in verdicts.values():
+            self._service.metrics.count(verdict.report)
+        return verdicts
+
+    async def _check(self, choice: dict[str, Any], errand: Errand) -> tuple[Report, bool]:
+        try:
+            answer = generation_of(choice)
+        except (ValueError, AttributeError, TypeError):
+            return Report(status="unknown", reason="The upstream's choice is malformed."), False
+        message = choice.get("message") or {}
+        calls_tools = bool(message.get("tool_calls") or message.get("function_call"))
+        try:
+            report = await errand.check(self._record | {"response": answer})
+        except DubitoError as error:
+            report = Report(status="error", reason=str(error))
+        if report.status == "error":
+            report = report.model_copy(update={"status": "unknown", "response": answer.text})
+        return report, calls_tools
+
+    def _redacted(self, error: Mapping[str, Any]) -> Any:
+        return from_json(self._service.redact(json_response(error).body, self._key))
+
+
+def _stream(events: AsyncIterator[bytes], headers: Mapping[str, str]) -> Response:
+    return StreamingResponse(events, 200, {**headers, **_UNBUFFERED}, _EVENT_STREAM)
+
+
+def _validate(body: Any, service: Service) -> None:
+    if not service.model:
+        raise Refusal(400, "This server was started without --model, so it has only /v1/check.")
+    if not (isinstance(body, dict) and isinstance(body.get("messages"), list) and body["messages"]):
+        raise Refusal(400, "The body must be an object with a list of 'messages'.")
+    own = body.get("dubito") or {}
+    if not isinstance(own, dict) or own.keys() - {"context"}:
+        raise Refusal(400, "'dubito' takes only 'context'. All else is set when the server starts.")
+    # Some upstreams, such as LiteLLM, would follow these to another service.
+    if redirecting := body.keys() & {"api_base", "base_url", "api_key", "models"}:
+        raise Refusal(400, f"'{min(redirecting)}' is set when the server starts.")
+    for name in ("response_format", "stream_options"):
+        if not isinstance(body.get(name) or {}, dict):
+            raise Refusal(400, f"'{name}' must be an object.")
+    cap = service.checker.sampling.limit(0)
+    for name in ("n", "best_of", "n_cmpl"):
+        if body.get(name) is not None and not (type(body[name]) is int and 1 <= body[name] <= cap):
+            raise Refusal(400, f"'{name}' must be a whole number from 1 to {cap}, the sample cap.")
