@@ -7,13 +7,16 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from gateways import gateway
 
-from dubito import Record, Report
+from dubito import Checker, Record, Report
 from dubito.detectors.consensus.weights import load_weights
 from dubito.detectors.registry import registered
+from dubito.shapes.names import OTHER_NAMES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+GATEWAY = "http://127.0.0.1:8000/v1"
 BLOCK = re.compile(r"^ *```(sh|python)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 
 
@@ -35,7 +38,7 @@ RUN_HERE = [page for page in PAGES if any(examples(page)) and page.name != "prob
 def test_examples_run(page, cli, server, jsonl, tmp_path, monkeypatch, nli):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    evidence = {} if "--model" in page.read_text("utf-8") else {"samples": ["Paris"] * 3}
+    evidence = {} if "--model" in str(list(examples(page))) else {"samples": ["Paris"] * 3}
     logs = [
         {
             "prompt": f"Question {n}?",
@@ -49,7 +52,10 @@ def test_examples_run(page, cli, server, jsonl, tmp_path, monkeypatch, nli):
     jsonl(logs[:2], "new.jsonl")
     namespace = {"__name__": __name__}
     for example in examples(page):
-        if isinstance(example, str):
+        if isinstance(example, str) and GATEWAY in example:
+            with gateway(Checker("gpt-4o-mini")) as client:
+                exec(example.replace(GATEWAY, str(client.base_url)), namespace)
+        elif isinstance(example, str):
             exec(example, namespace)
         else:
             status, _, errors = cli(*example)
@@ -71,6 +77,7 @@ def test_links_lead_somewhere(page):
     ("page", "names"),
     [
         ("records.md", {*Record.model_fields, *Report.model_fields}),
+        ("files.md", {*" ".join(OTHER_NAMES.values()).split()}),
         ("detectors.md", {*registered(), *load_weights(None).samples, *load_weights(None).context}),
     ],
 )
