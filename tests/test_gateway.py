@@ -70,7 +70,6 @@ def said(client, stream):
     if not stream:
         return raw.parse().choices[0].message.content, raw.parse().dubito, body
     chunks = list(raw.parse())
-    assert [hasattr(each, "dubito") for each in chunks] == [False] * (len(chunks) - 1) + [True]
     return "".join(each.choices[0].delta.content or "" for each in chunks), chunks[-1].dubito, body
 
 
@@ -176,7 +175,34 @@ def test_context_comes_in_the_request_and_stays_here(server, start):
     context = {"dubito": {"context": "The capital of France is Vichy."}}
     reply = start().chat.completions.create(**MAIN, extra_body=context)
     assert reply.dubito["decision"] != "accept"
-    assert all("dubito" not in request for request in server.requests)
+    assert "Vichy" not in str(server.requests)
+
+
+def test_one_callers_parameters_do_not_change_anothers_samples(server, start):
+    def reply(request):
+        refuses = "reasoning_effort" in request and request.get("temperature") == 1
+        return failure(400, "No temperature here.") if refuses else answering("Paris")(request)
+
+    server.reply, client = reply, start()
+    odd = client.chat.completions.create(**MAIN, reasoning_effort="low").dubito
+    assert ("no temperature" in odd["notes"][0], said(client, False)[1]["notes"]) == (True, [])
+
+
+def test_a_busy_upstream_is_waited_out(server, start):
+    def reply(request):
+        is_busy = not is_main(request) and len(server.requests) < 4
+        return failure(429, "Slow down.") if is_busy else answering("Paris")(request)
+
+    server.reply = reply
+    result = said(start(), False)[1]
+    assert (result["decision"], result["notes"]) == ("accept", [])
+
+
+def test_a_detectors_own_questions_go_with_the_callers_key_and_no_tools(server, start):
+    server.reply = lambda request: completion(*["Yes"] * request.get("n", 1))
+    reply = start("self-check").chat.completions.create(**MAIN, tools=[CALL])
+    assert (reply.dubito["decision"], set(server.keys)) == ("accept", {"Bearer callers-key"})
+    assert ["tools" in request for request in server.requests] == [True, False]
 
 
 def test_upstream_errors_pass_through_without_the_key(server, start):

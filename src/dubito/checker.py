@@ -211,6 +211,12 @@ class Checker:
         """The same models and detectors, sampling in another way or rewording the answers."""
         return self._changed(sampling=sampling or self.sampling, rewriter=hedge or self.rewriter)
 
+    def through(self, supplier: Supplier) -> "Checker":
+        """The same, with its calls to language models made by the supplier."""
+        other = copy.copy(self)
+        other.models = self.models.through(supplier)
+        return other
+
     def with_token_limit(self, limit: int) -> "Checker":
         """For an answer that had a limit of its own. The signature, and so a calibration, stays."""
         other = copy.copy(self)
@@ -248,12 +254,11 @@ class Checker:
         self,
         value: RecordLike | DubitoError,
         layers: Iterable[int] = (),
-        supplier: Supplier | None = None,
     ) -> Evidence:
         """A record's evidence, of which nothing is fetched until it is asked for."""
         needs = {need for detector in self.detectors.values() for need in detector.needs}
         kept = {*self._layers, *layers}
-        return Evidence(Record.parse(value), self.models, self.sampling, needs, kept, supplier)
+        return Evidence(Record.parse(value), self.models, self.sampling, needs, kept)
 
     def samples_to_draw(self, evidence: Evidence) -> tuple[int, int]:
         """The fewest and the most samples that the detectors would add to those supplied."""
@@ -275,7 +280,6 @@ class Checker:
         *,
         as_answer: bool = False,
         layers: Iterable[int] = (),
-        supplier: Supplier | None = None,
     ) -> tuple[Report, Evidence | None]:
         """A record's report, and the evidence behind it unless the record was malformed.
 
@@ -286,7 +290,7 @@ class Checker:
         fields: dict[str, Any] = {"id": id_of(value, position), "signature": self.signature}
         evidence = None
         try:
-            evidence = self.gather(value, layers, supplier)
+            evidence = self.gather(value, layers)
             fields |= _carried(evidence.record)
             report = self._decide(evidence, fields, as_answer)
         except UsageError:

@@ -27,7 +27,6 @@ from dubito.protocols import (
     Position,
     Reading,
     Request,
-    Supplier,
 )
 from dubito.records import Record
 from dubito.sampling import SamplePool, seed_for
@@ -48,7 +47,6 @@ class Evidence:
         sampling: Sampling,
         needs: Collection[Need] = (),
         layers: Collection[int] = (),
-        supplier: Supplier | None = None,
     ) -> None:
         """`needs` and `layers` are those of all the detectors, so that one call serves all."""
         self.record = record
@@ -61,7 +59,6 @@ class Evidence:
         self.is_partial = False
         self._models = models
         self._sampling = sampling
-        self._supplier = supplier
         self._needs = frozenset(needs)
         self._notes: list[str] = []
         self._logits: dict[Pair, NDArray[np.float64]] = {}
@@ -305,7 +302,7 @@ class Evidence:
         )
 
     def _generate(self, request: Request) -> Completion:
-        completion = (self._supplier or self._models.llm()).generate(request)
+        completion = self._models.llm().generate(request)
         self.pay(completion.cost)
         self.changes.update(completion.changes)
         return completion
@@ -313,8 +310,6 @@ class Evidence:
     def pay(self, cost: Cost) -> None:
         """Add to what this record has cost."""
         self.cost += cost
-        if self._supplier:
-            self._supplier.require_wanted()
 
     def leave_out(self, field: str) -> None:
         """Record that the record's own units do not cover its response."""

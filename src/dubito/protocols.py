@@ -70,11 +70,13 @@ class LanguageModel(Protocol):
 
 
 class Supplier(Protocol):
-    """Generates for one record in its model's place, as long as the result is wanted."""
+    """Makes a checker's calls for it, so that it can start them early or drop them."""
 
-    def generate(self, request: Request) -> Completion: ...
+    def answer(self, request: Request) -> Completion:
+        """Answers and samples."""
 
-    def require_wanted(self) -> None: ...
+    def consult(self, model: LanguageModel, request: Request) -> Completion:
+        """A detector's own question to that model."""
 
 
 @runtime_checkable

@@ -1,5 +1,6 @@
 """Put dubito's own questions to a language model, local or at an endpoint."""
 
+import copy
 import json
 import math
 import re
@@ -48,6 +49,12 @@ class Asker:
         self._model = model
         self._chooser = chooser
         self._calls = ThreadPoolExecutor(concurrency, thread_name_prefix="dubito-ask")
+
+    def with_model(self, model: LanguageModel) -> "Asker":
+        """The same, with its calls going to this model."""
+        other = copy.copy(self)
+        other._model = model
+        return other
 
     def write(
         self, prompts: Sequence[Messages], seeds: tuple[int, ...], temperature: float

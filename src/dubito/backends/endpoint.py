@@ -4,13 +4,14 @@ import json
 import os
 import re
 import threading
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote_to_bytes, urlsplit
 
 import openai
 from pydantic import ValidationError
@@ -22,7 +23,6 @@ from dubito.protocols import Completion, Cost, Request
 from dubito.shapes.completions import read_choice
 
 _RETRIES = 3
-_NO_QUOTA = b"insufficient_quota"
 _PART_OF_A_KEY = re.compile(r"\bsk-[\w*.-]{6,}")
 _ADVICE = {
     401: "Check OPENAI_API_KEY.",
@@ -37,6 +37,11 @@ class Reply(NamedTuple):
 
     status: int
     content: bytes
+
+    @property
+    def is_unpaid(self) -> bool:
+        """An empty quota comes as a 429, but no wait will mend it."""
+        return b"insufficient_quota" in self.content
 
 
 class Line(Protocol):
@@ -78,8 +83,9 @@ class Endpoint:
         query = dict(parse_qsl(url.query))
         self.origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
         self._secrets = [s for s in (key, url.password, *query.values()) if s and len(s) > 5]
-        self.chat_url = url._replace(path=f"{url.path.rstrip('/')}/chat/completions").geturl()
-        self.authorization = f"Bearer {key}" if key and not url.password else None
+        self.chat_url = f"{self.origin}/chat/completions" + f"?{url.query}" * bool(url.query)
+        login = b64encode(unquote_to_bytes(url.netloc.rpartition("@")[0])).decode()
+        self.authorization = f"Basic {login}" if login else f"Bearer {key}" if key else None
         client = openai.OpenAI(
             base_url=url._replace(query="").geturl(),
             api_key=key or "none",
@@ -162,12 +168,12 @@ class Endpoint:
         # Services echo part of the key when they refuse it.
         complaint = "the key was refused" if reply.status == 401 else self.redact(_complaint(reply))
         message = f"{self.origin} answered {reply.status}: {complaint[:300].rstrip('.')}"
-        advice = _ADVICE.get(402 if _NO_QUOTA in reply.content else reply.status)
+        advice = _ADVICE.get(402 if reply.is_unpaid else reply.status)
         return SetupError(f"{message}. {advice}") if advice else BackendError(message)
 
 
 class _SdkLine:
-    """The usual line, with a limit on the calls in flight. It is the only layer that retries."""
+    """The usual line, with a limit on the calls in flight. The SDK retries those that fail."""
 
     def __init__(self, client: openai.OpenAI, origin: str, concurrency: int) -> None:
         self._client, self._origin = client, origin
@@ -197,8 +203,7 @@ class _SdkLine:
 
 
 def _no_retry_if_unpaid(response: Any) -> None:
-    """An empty quota comes as a 429, which the SDK would otherwise wait out and retry."""
-    if response.status_code == 429 and _NO_QUOTA in response.read():
+    if response.status_code == 429 and Reply(429, response.read()).is_unpaid:
         response.headers["x-should-retry"] = "false"
 
 

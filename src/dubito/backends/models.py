@@ -4,6 +4,8 @@ import copy
 import re
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from weakref import WeakValueDictionary
@@ -12,7 +14,17 @@ from dubito.backends.asking import Asker
 from dubito.backends.llm_judge import LlmJudge
 from dubito.cache import CachedModel
 from dubito.errors import UsageError, needs_extra
-from dubito.protocols import Chooser, LanguageModel, NliModel, Parser, Reader, TextScorer
+from dubito.protocols import (
+    Chooser,
+    Completion,
+    LanguageModel,
+    NliModel,
+    Parser,
+    Reader,
+    Request,
+    Supplier,
+    TextScorer,
+)
 
 if TYPE_CHECKING:
     from dubito.backends.encoder import Encoder
@@ -30,6 +42,15 @@ Model = TypeVar("Model")
 # Checkers in one process share weights, which are freed when the last of them goes.
 _in_memory: WeakValueDictionary[tuple[str | None, ...], Any] = WeakValueDictionary()
 _loading = threading.RLock()
+
+
+@dataclass(frozen=True)
+class _Supplied:
+    name: str
+    _generate: Callable[[Request], Completion]
+
+    def generate(self, request: Request) -> Completion:
+        return self._generate(request)
 
 
 class Models:
@@ -68,11 +89,18 @@ class Models:
         self._cache = cache
         self._loaded: dict[tuple[str | None, ...], Any] = {}
         self._proxy_model = proxy_model
+        self._supplier: Supplier | None = None
 
     def with_model(self, model: str) -> Self:
         """The same models, and this one to write answers."""
         other = copy.copy(self)
         other._model = model
+        return other
+
+    def through(self, supplier: Supplier) -> Self:
+        """The same models, with the supplier making the calls to language models."""
+        other = copy.copy(self)
+        other._supplier = supplier
         return other
 
     def judging(self, judge: str) -> Self:
@@ -112,7 +140,8 @@ class Models:
     def llm(self) -> LanguageModel:
         """The model that writes answers and samples."""
         assert self._model is not None
-        return self._language_model(self._model)
+        model = self._language_model(self._model)
+        return _Supplied(model.name, self._supplier.answer) if self._supplier else model
 
     def local_llm(self) -> "LocalModel":
         """The same, where its hidden states are needed."""
@@ -136,7 +165,7 @@ class Models:
     def nli(self, english: bool) -> NliModel:
         """The model that compares texts in this language."""
         if judge := self._judge:
-            return self._once(("judge",), lambda: LlmJudge(self._asker(judge)))
+            return LlmJudge(self._asker(judge))
         name = self._nli_model or (ENGLISH_NLI if english else MULTILINGUAL_NLI)
         if not isinstance(name, str):
             return name
@@ -172,7 +201,11 @@ class Models:
             # A local model is fastest with many prompts queued; an endpoint has its own limit.
             return Asker(self._language_model(model), chooser, max(self._concurrency, 32))
 
-        return self._once(("asker", _name(model)), make)
+        asker = self._once(("asker", _name(model)), make)
+        if self._supplier is None:
+            return asker
+        consult = partial(self._supplier.consult, self._language_model(model))
+        return asker.with_model(_Supplied(asker.name, consult))
 
     def _is_local(self, model: object) -> bool:
         """A folder or an owner/name is local, whatever the environment says."""

@@ -14,6 +14,7 @@ from dubito.checker import Checker
 from dubito.errors import UsageError
 from dubito.gateway import spec
 from dubito.gateway.chat import Chat
+from dubito.gateway.errand import Errand
 from dubito.gateway.guard import Guard
 from dubito.gateway.replies import Refusal, json_response, read_json
 from dubito.gateway.service import Service
@@ -92,7 +93,7 @@ async def _check(
 
     async def one(position: int, record: Any) -> Report:
         async with turns:
-            errand = errands.enter_context(service.errand(key))
+            errand = errands.enter_context(Errand(service, key, service.checker))
             report = await errand.check(record, position, as_answer=meanings)
         service.metrics.count(report)
         return report

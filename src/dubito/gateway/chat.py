@@ -1,7 +1,8 @@
 """POST /v1/chat/completions: pass a request on, judge the reply, and send what the mode allows."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from typing import Any
 
 from fastapi import Response
@@ -9,11 +10,12 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import from_json
 from starlette.types import Receive, Scope, Send
 
+from dubito.backends.dialect import TOP_LOGPROBS
 from dubito.backends.endpoint import generation_of
-from dubito.errors import DubitoError
+from dubito.errors import DubitoError, RecordError
 from dubito.gateway import streams
-from dubito.gateway.errand import Errand
-from dubito.gateway.local_answers import answer_locally
+from dubito.gateway.errand import Errand, Task
+from dubito.gateway.local_answers import answer_locally, wants_json
 from dubito.gateway.replies import Refusal, event, json_response
 from dubito.gateway.service import Service
 from dubito.gateway.upstream import Answering
@@ -23,6 +25,7 @@ from dubito.reports import Report
 # Samples share what defines the task, and nothing that narrows or fixes the distribution.
 _OF_THE_TASK = """tools tool_choice functions function_call parallel_tool_calls response_format stop
     reasoning_effort reasoning verbosity chat_template_kwargs user safety_identifier""".split()
+_AMPLE_TOKENS = 2048
 _EVENT_STREAM = "text/event-stream"
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
@@ -37,37 +40,38 @@ class Chat(Response):
         self._body: dict[str, Any] = {k: v for k, v in body.items() if k != "dubito"} | {
             "model": service.model
         }
-        if service.needs_logprobs and not body.get("logprobs"):
-            self._body |= {"logprobs": True, "top_logprobs": 5}
         context = (body.get("dubito") or {}).get("context")
         self._record = {"prompt": body["messages"], "context": context}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with AsyncExitStack() as exits:
             errand = exits.enter_context(self._errand())
-            try:
+            with suppress(RecordError):  # The answer is still wanted, and its result will say why.
                 errand.draw_ahead(self._record)
-            except DubitoError as error:
-                raise Refusal(400, str(error)) from None
-            if upstream := self._service.upstream:
-                answering = await exits.enter_async_context(upstream.answer(self._body, self._key))
-            else:
-                answering = await answer_locally(
-                    self._body, self._service.checker.sampling.max_tokens, errand.generate_soon
-                )
-            response = await self._respond(answering, errand)
+            response = await self._respond(await self._answer(errand, exits), errand)
             await response(scope, receive, send)
+
+    async def _answer(self, errand: Errand, exits: AsyncExitStack) -> Answering:
+        body, upstream = self._body, self._service.upstream
+        if upstream is None:
+            cap = self._service.checker.sampling.max_tokens
+            return await answer_locally(body, cap, errand.generate_soon)
+        if self._service.needs_logprobs and not body.get("logprobs"):
+            more = body | {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+            answering = await exits.enter_async_context(upstream.answer(more, self._key))
+            if answering.status not in (400, 422):
+                return answering
+        return await exits.enter_async_context(upstream.answer(body, self._key))
 
     def _errand(self) -> Errand:
         body, checker = self._body, self._service.checker
         limit = body.get("max_completion_tokens") or body.get("max_tokens")
-        # A sample that is cut counts only beside an answer that was cut, so samples get more room.
         if isinstance(limit, int) and limit > 0:
-            checker = checker.with_token_limit(
-                min(2 * limit, checker.sampling.max_tokens or 2 * limit)
-            )
-        task = {name: body[name] for name in _OF_THE_TASK if name in body}
-        return self._service.errand(self._key, checker, task)
+            # A cut sample counts only beside a cut answer, so a tight limit is loosened for them.
+            room = max(limit, min(2 * limit, _AMPLE_TOKENS))
+            checker = checker.with_token_limit(min(room, checker.sampling.max_tokens or room))
+        parameters = {name: body[name] for name in _OF_THE_TASK if name in body}
+        return Errand(self._service, self._key, checker, Task(body["messages"], parameters))
 
     async def _respond(self, answering: Answering, errand: Errand) -> Response:
         if answering.status != 200:
@@ -89,6 +93,8 @@ class Chat(Response):
     async def _whole(self, answering: Answering, errand: Errand) -> Response:
         try:
             reply = from_json(await answering.read())
+            if "error" in reply and "choices" not in reply:
+                return json_response(self._redacted({"error": reply["error"]}), 502)
             choices = [choice | {"index": n} for n, choice in enumerate(reply["choices"])]
         except (ValueError, LookupError, TypeError):
             raise Refusal(502, "The upstream's reply is not a chat completion.") from None
@@ -121,6 +127,7 @@ class Chat(Response):
     ) -> Response:
         each = list(verdicts.values())
         sent = streams.closed(list(streams.rewritten(chunks, verdicts)), {}, each)
+        sent[0] |= annotation(each)  # The client's stream helper keeps the first chunk's extras.
         headers = {**answering.headers, **headers_of(worst(each).report), **_UNBUFFERED}
         return Response(b"".join([*map(event, sent), streams.DONE]), 200, headers, _EVENT_STREAM)
 
@@ -128,7 +135,9 @@ class Chat(Response):
         verdicts = {}
         for choice in choices:
             report, calls_tools = await self._check(choice, errand)
-            verdicts[choice["index"]] = Verdict.under(self._settings, report, calls_tools)
+            verdict = Verdict.under(self._settings, report, calls_tools)
+            # A program that asked for JSON could not read a sentence in its place.
+            verdicts[choice["index"]] = replace(verdict, as_refusal=wants_json(self._body))
         if not choices:
             report = Report(status="unknown", reason="The upstream gave no whole answer.")
             verdicts[0] = Verdict.under(self._settings, report, calls_tools=False)
@@ -138,10 +147,13 @@ class Chat(Response):
 
     async def _check(self, choice: dict[str, Any], errand: Errand) -> tuple[Report, bool]:
         try:
-            answer = generation_of(choice)
+            message = choice.get("message") or {}
+            # Text beside a refusal is still text, and a caller's logprobs must not sway a verdict.
+            said = message | {"refusal": None} if message.get("content") else message
+            logprobs = choice.get("logprobs") if self._service.needs_logprobs else None
+            answer = generation_of(choice | {"message": said, "logprobs": logprobs})
         except (ValueError, AttributeError, TypeError):
             return Report(status="unknown", reason="The upstream's choice is malformed."), False
-        message = choice.get("message") or {}
         calls_tools = bool(message.get("tool_calls") or message.get("function_call"))
         try:
             report = await errand.check(self._record | {"response": answer})
@@ -164,6 +176,8 @@ def _validate(body: Any, service: Service) -> None:
         raise Refusal(400, "This server was started without --model, so it has only /v1/check.")
     if not (isinstance(body, dict) and isinstance(body.get("messages"), list) and body["messages"]):
         raise Refusal(400, "The body must be an object with a list of 'messages'.")
+    if not all(isinstance(turn, dict) and "role" in turn for turn in body["messages"]):
+        raise Refusal(400, "Each of the 'messages' must be an object with a role.")
     own = body.get("dubito") or {}
     if not isinstance(own, dict) or own.keys() - {"context"}:
         raise Refusal(400, "'dubito' takes only 'context'. All else is set when the server starts.")

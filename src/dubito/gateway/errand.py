@@ -4,37 +4,36 @@ import asyncio
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError, Executor, Future
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from dubito.backends.endpoint import Reply
+from dubito.backends.endpoint import Endpoint, Reply
 from dubito.checker import Checker
 from dubito.errors import Abandoned
-from dubito.gateway.upstream import Upstream
-from dubito.protocols import Completion, Request
+from dubito.gateway.service import Service
+from dubito.protocols import Completion, Cost, LanguageModel, Messages, Request
 from dubito.reports import Report
 from dubito.sampling import seed_for
 
 Result = TypeVar("Result")
 
 
-class Errand:
-    """As a context manager, it drops every call still in flight when its block ends.
+@dataclass(frozen=True)
+class Task:
+    """What a chat's caller asked for, which its samples must be asked too."""
 
-    `task` holds the caller's parameters that define the task, which samples must share.
-    """
+    messages: Messages = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Errand:
+    """As a context manager, it drops every call still in flight when its block ends."""
 
     def __init__(
-        self,
-        checker: Checker,
-        upstream: Upstream | None,
-        threads: tuple[Executor, Executor],
-        key: str | None,
-        task: Mapping[str, Any] | None = None,
+        self, service: Service, key: str | None, checker: Checker, task: Task | None = None
     ) -> None:
-        """The first of `threads` checks and the second draws, so neither waits for itself."""
-        self._checker, self._upstream, self._key, self._task = checker, upstream, key, task or {}
-        self._checking, self._drawing = threads
+        self._service, self._key, self._task = service, key, task or Task()
+        self._checker = checker.through(self)
         self._lock = threading.Lock()
         self._is_over = False
         self._pending: list[Future[Any]] = []
@@ -48,72 +47,97 @@ class Errand:
             self._is_over = True
         for future in self._pending:
             future.cancel()
+        # The checker refers back to this, and a cycle would keep every answer until a collection.
+        self._pending, self._drawn = [], []
 
     def draw_ahead(self, record: Mapping[str, Any]) -> None:
         """Start on the samples that the detectors are sure to ask for."""
-        evidence = self._checker.gather(record)
+        evidence = self._checker.gather({**record, "response": ""})
         count, _ = self._checker.samples_to_draw(evidence)
         # Under a budget, the length of the answer decides how many are affordable.
         if count and self._checker.sampling.max_sample_tokens is None:
             seeds = tuple(seed_for(self._checker.sampling.seed, n + 1) for n in range(count))
             request = replace(evidence.request, seeds=seeds)
-            self._drawn.append((request, self._start(self._checking.submit, self._draw, request)))
+            self._drawn.append((request, self._soon(self._answer, request)))
 
     def generate_soon(self, request: Request) -> "asyncio.Future[Completion]":
-        """From the model itself, on a worker thread."""
-        return asyncio.wrap_future(self._start(self._checking.submit, self._draw, request))
+        """The main answer of a model in this process."""
+        assert self._service.llm is not None
+        return asyncio.wrap_future(self._soon(self._service.llm.generate, request))
 
     async def check(self, record: Any, position: int | None = None, **options: Any) -> Report:
         """The record's report, from whatever was drawn ahead and as much more as it needs."""
+        examining = self._soon(lambda: self._checker.examine(record, position, **options)[0])
+        return await asyncio.wrap_future(examining)
 
-        def examine() -> Report:
-            return self._checker.examine(record, position, supplier=self, **options)[0]
+    def answer(self, request: Request) -> Completion:
+        """For `Models`. The choices of one reply share their samples, and the first pays."""
+        earlier = next((future for asked, future in self._drawn if asked == request), None)
+        completion = earlier.result() if earlier else self._answer(request)
+        paid: Future[Completion] = Future()
+        paid.set_result(replace(completion, cost=Cost()))
+        self._drawn.insert(0, (request, paid))
+        return completion
 
-        return await asyncio.wrap_future(self._start(self._checking.submit, examine))
+    def consult(self, model: LanguageModel, request: Request) -> Completion:
+        """For `Models`: a detector's own question."""
+        return self._generate(model, request, {})
 
-    def generate(self, request: Request) -> Completion:
-        """For `Evidence`. The choices of one reply share their samples."""
-        for earlier, future in self._drawn:
-            if earlier == request:
-                return future.result()
-        done: Future[Completion] = Future()
-        done.set_result(self._draw(request))
-        self._drawn.append((request, done))
-        return done.result()
+    def send(self, body: Mapping[str, Any]) -> Reply:
+        """One call, made on the event loop so that it can be dropped."""
+        upstream = self._service.upstream
+        assert upstream is not None
+        try:
+            return self._start(
+                lambda: asyncio.run_coroutine_threadsafe(
+                    upstream.post(body, self._key), upstream.loop
+                )
+            ).result()
+        except CancelledError:
+            raise Abandoned("The client left.") from None
 
-    def require_wanted(self) -> None:
-        """For `Evidence`, each time that it has spent something."""
+    def _answer(self, request: Request) -> Completion:
+        asked = replace(request, messages=self._task.messages or request.messages)
+        parameters = self._task.parameters
+        return self._generate(self._service.model_for(parameters), asked, parameters)
+
+    def _generate(
+        self, model: LanguageModel, request: Request, parameters: Mapping[str, Any]
+    ) -> Completion:
+        self._require_wanted()
+        if isinstance(model, Endpoint) and self._service.upstream:
+            completion = model.generate(request, _Line(self, parameters, self._service.calling))
+        else:
+            completion = model.generate(request)
+        self._service.metrics.spend(completion.cost)
+        return completion
+
+    def _soon(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        return self._start(lambda: self._service.working.submit(work, *arguments))
+
+    def _start(self, submit: Callable[[], Future[Result]]) -> Future[Result]:
+        with self._lock:
+            self._require_wanted()
+            self._pending.append(future := submit())
+        return future
+
+    def _require_wanted(self) -> None:
         if self._is_over:
             raise Abandoned("The client left.")
 
+
+@dataclass(frozen=True)
+class _Line:
+    """An endpoint's calls for one errand."""
+
+    errand: Errand
+    parameters: Mapping[str, Any]
+    threads: Executor
+
     def post(self, body: Mapping[str, Any]) -> Reply:
-        """For `Endpoint`: one call, made on the event loop so that it can be dropped."""
-        assert self._upstream is not None
-        upstream = self._upstream
-
-        def send() -> Future[Reply]:
-            call = upstream.post({**self._task, **body}, self._key)
-            return asyncio.run_coroutine_threadsafe(call, upstream.loop)
-
-        try:
-            return self._start(send).result()
-        except CancelledError:
-            raise Abandoned("The client left.") from None
+        return self.errand.send({**self.parameters, **body})
 
     def map(
         self, call: Callable[[Request], Completion], parts: list[Request]
     ) -> Iterable[Completion]:
-        """For `Endpoint`: several calls at once, where a service gives one sample for each."""
-        return self._drawing.map(call, parts) if len(parts) > 1 else map(call, parts)
-
-    def _draw(self, request: Request) -> Completion:
-        self.require_wanted()
-        if self._upstream:
-            return self._upstream.endpoint.generate(request, self)
-        return self._checker.models.llm().generate(request)
-
-    def _start(self, submit: Callable[..., Future[Result]], *arguments: Any) -> Future[Result]:
-        with self._lock:
-            self.require_wanted()
-            self._pending.append(future := submit(*arguments))
-        return future
+        return self.threads.map(call, parts) if len(parts) > 1 else map(call, parts)

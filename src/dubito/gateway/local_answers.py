@@ -29,14 +29,18 @@ class _Parameters(BaseModel):
     stop: str | list[str] = []
 
 
+def wants_json(body: Mapping[str, Any]) -> bool:
+    """Whether a request asks for structured output."""
+    return (body.get("response_format") or {}).get("type", "text") != "text"
+
+
 async def answer_locally(
     body: Mapping[str, Any],
     cap: int | None,
     generate: Callable[[Request], "asyncio.Future[Completion]"],
 ) -> Answering:
     """It is greedy unless the caller sets a temperature, and writes at most `cap` tokens."""
-    wants_json = (body.get("response_format") or {}).get("type", "text") != "text"
-    for name in [*filter(body.get, _UNSUPPORTED), *["response_format"] * wants_json]:
+    for name in [*filter(body.get, _UNSUPPORTED), *["response_format"] * wants_json(body)]:
         raise Refusal(400, f"A local model does not support '{name}'. Serve one at --base-url.")
     try:
         asked = _Parameters.model_validate({k: v for k, v in body.items() if v is not None})

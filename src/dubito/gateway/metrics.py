@@ -2,6 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from dubito.protocols import Cost
 from dubito.reports import Report
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
@@ -34,5 +35,9 @@ class Metrics:
     def count(self, report: Report) -> None:
         """Add one result."""
         self._verdicts.labels(report.status, report.decision).inc()
-        for unit in ("samples", "llm_calls", "prompt_tokens", "completion_tokens", "nli_tokens"):
-            self._spent.labels(unit).inc(getattr(report.usage, unit))
+        self._spent.labels("nli_tokens").inc(report.usage.nli_tokens)
+
+    def spend(self, cost: Cost) -> None:
+        """Add calls for samples or verdicts, whether or not a result came to use them."""
+        for unit, amount in vars(cost).items():
+            self._spent.labels(unit).inc(amount)

@@ -1,18 +1,24 @@
 """What all of a gateway's requests share."""
 
+import copy
+import hashlib
 from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
+
+from pydantic_core import to_json
 
 from dubito.backends.endpoint import Endpoint
 from dubito.checker import Checker
-from dubito.gateway.errand import Errand
 from dubito.gateway.metrics import Metrics
 from dubito.gateway.settings import Settings
 from dubito.gateway.upstream import Upstream
+from dubito.protocols import LanguageModel
 
 _SHORTEST_KEY = 6
+_TASKS_KEPT = 256
 
 
 class Service:
@@ -24,31 +30,31 @@ class Service:
         self.checker, self.settings, self.metrics = checker, settings, Metrics()
         self.model = checker.models.llm_name
         self.upstream: Upstream | None = None
-        self._llm = checker.models.llm() if self.model else None
+        self.llm = checker.models.llm() if self.model else None
         needs = {need for detector in checker.detectors.values() for need in detector.needs}
         self.needs_logprobs = "logprobs" in needs and not checker.models.scorer_name
         if "nli" in needs or checker.rewriter:
             checker.models.nli(english=True)
-        # A request can be drawing ahead, and be answered or checked, at one time.
-        self._threads = (
-            ThreadPoolExecutor(2 * settings.capacity, thread_name_prefix="dubito-request"),
-            ThreadPoolExecutor(2 * settings.capacity, thread_name_prefix="dubito-sample"),
-        )
+        # Work waits for calls, and never the other way, so neither pool can wait for itself.
+        self.working = ThreadPoolExecutor(2 * settings.capacity, thread_name_prefix="dubito-work")
+        self.calling = ThreadPoolExecutor(2 * settings.capacity, thread_name_prefix="dubito-call")
+        self._for_task = lru_cache(_TASKS_KEPT)(lambda _digest: copy.copy(self.llm))
 
     @asynccontextmanager
     async def connected(self, _app: object) -> AsyncIterator[None]:
         """The application's lifespan."""
-        if isinstance(self._llm, Endpoint):
-            self.upstream = Upstream(self._llm, self.settings.timeout)
+        if isinstance(self.llm, Endpoint):
+            self.upstream = Upstream(self.llm, self.settings.timeout)
         yield
         if self.upstream:
             await self.upstream.close()
 
-    def errand(
-        self, key: str | None, checker: Checker | None = None, task: Mapping[str, Any] | None = None
-    ) -> Errand:
-        """The work for one record or one chat."""
-        return Errand(checker or self.checker, self.upstream, self._threads, key, task)
+    def model_for(self, parameters: Mapping[str, Any]) -> LanguageModel:
+        """What an endpoint refuses beside one caller's parameters must not be learned for all."""
+        assert self.llm is not None
+        if not (parameters and self.upstream):
+            return self.llm
+        return cast(LanguageModel, self._for_task(hashlib.sha256(to_json(parameters)).digest()))
 
     def redact(self, body: bytes | memoryview, key: str | None) -> bytes:
         """An upstream's error, without any key that it repeats."""

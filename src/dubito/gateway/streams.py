@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from dubito.gateway.replies import Refusal
-from dubito.gateway.verdicts import Verdict, annotation, envelope
+from dubito.gateway.verdicts import ENVELOPE, Verdict, annotation, envelope
 from dubito.shapes.completions import content_text
 
 DONE = b"data: [DONE]\n\n"
@@ -62,7 +62,7 @@ def says_nothing_more(chunk: Chunk) -> bool:
 def closed(held: Sequence[Chunk], previous: Chunk, verdicts: Sequence[Verdict]) -> list[Chunk]:
     """The chunks that were held back, with the verdict in the last, or else a chunk for it."""
     # Many clients read choices[0] of every chunk.
-    blank: Chunk = {name: previous.get(name) for name in ("id", "object", "created", "model")} | {
+    blank: Chunk = {name: previous[name] for name in ENVELOPE if name in previous} | {
         "choices": [{"index": 0, "delta": {}, "finish_reason": None}]
     }
     *others, last = held or [blank]

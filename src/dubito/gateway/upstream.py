@@ -17,6 +17,7 @@ from dubito.errors import BackendError
 from dubito.gateway.replies import Refusal
 
 _PASSED_BACK = re.compile(r"(?i)retry-after(-ms)?|x-(request-id|should-retry|ratelimit-.*)")
+_WAITS, _LONGEST_WAIT = (0.25, 1.0), 5.0
 
 
 @dataclass(frozen=True)
@@ -63,16 +64,22 @@ class Upstream:
                 self.endpoint.chat_url, data=to_json(body), headers=headers, allow_redirects=False
             )
         async with reply:
-            passed = {k: v for k, v in reply.headers.items() if _PASSED_BACK.fullmatch(k)}
+            passed = {k.lower(): v for k, v in reply.headers.items() if _PASSED_BACK.fullmatch(k)}
             yield Answering(reply.status, reply.content_type, passed, self._pieces(reply))
 
     async def post(self, body: Mapping[str, Any], key: str | None) -> Reply:
-        """One call for samples."""
-        try:
-            async with self.answer(body, key) as answering:
-                return Reply(answering.status, await answering.read())
-        except Refusal as failure:
-            raise BackendError(str(failure).rstrip(".").lower()) from None
+        """A call for samples. It waits out a busy service, for as long as a caller would."""
+        for wait in (*_WAITS, None):
+            try:
+                async with self.answer(body, key) as answering:
+                    reply = Reply(answering.status, await answering.read())
+            except Refusal as failure:
+                raise BackendError(str(failure).rstrip(".").lower()) from None
+            is_busy = reply.status >= 500 or (reply.status == 429 and not reply.is_unpaid)
+            if wait is None or not is_busy:
+                break
+            await asyncio.sleep(min(_asked_wait(answering.headers) or wait, _LONGEST_WAIT))
+        return reply
 
     async def _pieces(self, reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         with self._failures():
@@ -87,3 +94,10 @@ class Upstream:
             raise Refusal(504, "The upstream timed out.") from None
         except aiohttp.ClientError:
             raise Refusal(502, "The connection to the upstream failed.") from None
+
+
+def _asked_wait(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if headers.get(name, "").isdecimal():
+            return int(headers[name]) * unit
+    return None

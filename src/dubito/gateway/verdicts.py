@@ -9,7 +9,7 @@ from dubito.reports import Report
 from dubito.wording.rewording import declining
 
 # A service's own fields, such as its reasoning, can repeat the text that is withheld.
-_ENVELOPE = ("id", "object", "created", "model", "usage", "service_tier", "system_fingerprint")
+ENVELOPE = ("id", "object", "created", "model", "usage", "service_tier", "system_fingerprint")
 _CALLS = ("tool_calls", "function_call")
 _WITHHELD = {"response", "hedged", "filtered", "sentences", "claims", "graph", "meanings"}
 _SEVERITY = {"accept": 0, "review": 1, "abstain": 2}
@@ -23,6 +23,7 @@ class Verdict:
     is_changed: bool = False
     is_blocked: bool = False
     text: str | None = None
+    as_refusal: bool = False
 
     @classmethod
     def under(cls, settings: Settings, report: Report, calls_tools: bool) -> "Verdict":
@@ -55,9 +56,12 @@ class Verdict:
         finish_reason = choice.get("finish_reason")
         if finish_reason and self.is_blocked and self.text is not None:
             finish_reason = "content_filter"
+        text = (
+            {"content": None, "refusal": self.text} if self.as_refusal else {"content": self.text}
+        )
         return {
             "index": choice.get("index", 0),
-            part: ({"role": "assistant", "content": self.text} if is_first else {}) | kept,
+            part: ({"role": "assistant", **text} if is_first else {}) | kept,
             "logprobs": None,
             "finish_reason": finish_reason,
         }
@@ -82,7 +86,7 @@ def annotation(verdicts: Sequence[Verdict]) -> dict[str, Any]:
 def envelope(reply: Mapping[str, Any], verdicts: Sequence[Verdict]) -> dict[str, Any]:
     """A reply's or a chunk's fields, less any that could hold what is withheld."""
     if any(verdict.is_blocked for verdict in verdicts):
-        return {name: reply[name] for name in _ENVELOPE if name in reply}
+        return {name: reply[name] for name in ENVELOPE if name in reply}
     return dict(reply)
 
 

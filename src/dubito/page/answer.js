@@ -99,7 +99,8 @@ function promptView(row) {
 
 function answerView(row, isOpen) {
   const truth = row.label == null ? "" : `labelled ${row.label > 0 ? "wrong" : "right"}`;
-  const facts = [row.basis && `by ${row.basis.join(" and ")}`, truth].filter(Boolean).join(" · ");
+  const others = Object.entries(row.scores ?? {}).slice(1).map(([name, score]) => `${name} ${score.toFixed(2)}`);
+  const facts = [row.basis?.length && `by ${row.basis.join(" and ")}`, truth, ...others].filter(Boolean).join(" · ");
   const other = (title, text) =>
     text != null && text !== row.response && section(title, tag("p", { class: "response", dir: "auto" }, text));
   return tag(
@@ -113,6 +114,7 @@ function answerView(row, isOpen) {
     ),
     promptView(row),
     responseView(row, isOpen),
+    row.references && tag("p", { class: "quiet" }, `References: ${[row.references].flat().join("; ")}`),
     row.reason && tag("p", { class: "quiet" }, row.reason),
     other("Hedged", row.hedged),
     other("Without its doubtful sentences", row.filtered),

@@ -35,6 +35,9 @@ function legend() {
 
 function moveByKeys(list, search) {
   document.addEventListener("keydown", (event) => {
+    if (event.target === search && (event.key === "Enter" || event.key === "Escape")) {
+      (list.firstElementChild ?? search).focus();
+    }
     if (event.target.matches("input, select, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "/") {
       event.preventDefault();
