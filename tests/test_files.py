@@ -5,6 +5,7 @@ import io
 import json
 
 import datasets
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -61,6 +62,8 @@ def saved(tmp_path):
         ),
         TABLE.replace("sample_1,sample_2", "sample,sample"),
         pd.DataFrame(CLEAN).to_csv(),
+        ",Input,Output,,\n" + TABLE,
+        TABLE.replace("sample_2", 'sample_2,"Notes\nof mine"'),
         json.dumps({"data": CLEAN}, indent=1),
         json.dumps([CLEAN[0] | {"response": 1912.0, "samples": [1912, 1912]}, CLEAN[1]]),
     ],
@@ -97,6 +100,10 @@ def test_other_names_are_mapped_and_may_be_numbered(saved):
     [
         ("prompt,response\nWhere?,Paris, France\n", "Line 2: it has 3 cells under 2 columns"),
         ("response,samples\n\nParis,Paris|Lyon\n", "Line 3: where one of its samples ends"),
+        (
+            "prompt,response,sample_1,sample_2\nWhere?,In\nLyon,a,b\n",
+            "Line 2: its row seems to go on",
+        ),
         ("answer,output\na,b\n", "Line 2: Both 'answer' and 'output' could be the response"),
         ('prompt\tresponse\nWho?\t"Bo" did\n', "Line 2: a cell goes on after its closing"),
     ],
@@ -138,6 +145,20 @@ def test_chat_logs_and_completions(row):
     assert (list(record.messages), record.response.text) == (USER, "Lyon")
     assert [sample.text for sample in record.samples] == ["Paris", "Nice"]
     assert [token.logprob for token in record.response.tokens] == [-2] * ("samples" not in row)
+
+
+def test_a_logged_answer_is_judged_and_never_left_in_the_prompt(tmp_path):
+    chat = [*USER, {"role": "assistant", "content": "Lyon"}]
+    pd.DataFrame({"messages": [np.array(chat)]}).to_csv(tmp_path / "in.csv")
+    rows = [{"prompt": "Hi", "messages": chat}, {"messages": chat, "response": "Lyon"}]
+    for record in map(dubito.Record.parse, [*rows, *dubito.read_records(tmp_path / "in.csv")]):
+        assert (list(record.messages), record.response.text) == (USER, "Lyon")
+
+
+def test_a_misspelt_map_never_falls_back_to_another_column(cli, jsonl):
+    path = jsonl([{"answer": "Paris", "said": "Lyon", "samples": ["Paris"] * 3}])
+    status, _, errors = cli("check", path, "--map", "response=sayd", "-d", "overlap")
+    assert (status, "no record of" in errors) == (2, True)
 
 
 def test_a_batch_is_joined_by_custom_id(cli, jsonl):
@@ -192,7 +213,13 @@ def test_cells_stay_text_in_a_spreadsheet(cli, jsonl, tmp_path):
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet"])
 def test_a_table_of_results_reads_back_whole(tmp_path, suffix):
     odd = [
-        {"id": 3, "response": " =1 \r\n", "samples": ["a", "b"], "tags": ["x"]},
+        {
+            "id": 3,
+            "response": " =1 \r\n",
+            "samples": ["a", "b"],
+            "version": "1.10",
+            "sample": "null",
+        },
         {"prompt": USER},
     ]
     reports = list(OVERLAP.check_many([*CLEAN, *odd]))

@@ -68,6 +68,23 @@ def test_a_rival_is_named(nli, agreeing, link):
     assert text.index("Dijon") < text.index(link)
 
 
+@pytest.mark.parametrize(
+    ("response", "other", "wanted"),
+    [
+        ("北京", "南京", "也可能是南京。"),
+        ("最长的河是长江。", "最长的河是黄河。", "也可能是黄河。"),
+        ("World War I.", "World War II.", "World War I, though it may be World War II."),
+        ("It was $5 million.", "It was $7 million.", "may be $7 million."),
+        ("The deficit is 3.5%.", "The deficit is 4.2%.", "may be 4.2%."),
+    ],
+)
+def test_a_rival_is_whole(response, other, wanted):
+    checker = dubito.Checker(nli_model=ScriptedNli())
+    assert checker.hedge(response=response, samples=[response] * 7 + [other] * 3).hedged.endswith(
+        wanted
+    )
+
+
 def test_nothing_to_stand_on_is_declined(nli):
     assert dubito.decisiveness(hedged("Dijon", CITIES)).status == "declined"
     assert dubito.decisiveness(hedged("Dijon", [])).status == "declined"

@@ -113,6 +113,30 @@ def test_only_failed_and_new_rows_are_done_again(run, server, jsonl, tmp_path, n
     assert sorted(path.name for path in tmp_path.iterdir()) == [name, "records.jsonl"]
 
 
+def test_a_retry_that_is_stopped_loses_no_finished_row(run, server, jsonl, tmp_path):
+    def refusing(refusals):
+        return lambda r: next((f for n, f in refusals.items() if f" {n}?" in str(r)), truthful(r))
+
+    arguments = jsonl(questions(20)), "-o", "out.jsonl", "--no-cache"
+    server.reply = refusing({1: failure(400, "No."), 9: failure(400, "No.")})
+    run(*arguments)
+    server.reply = refusing({9: failure(401, "Bad key.")})
+    assert run(*arguments)[0] == 2
+    server.reply, server.requests = truthful, []
+    assert (run(*arguments)[0], len(server.requests)) == (0, 1)
+    assert ids(tmp_path / "out.jsonl") == list(range(1, 21))
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_token_budget_buys_no_stored_sample_again(run, server, jsonl):
+    server.reply = lambda r: completion(*(["Room 5000", "B", "C"] * 4)[: r.get("n", 1)])
+    calls = []
+    for _ in range(2):
+        run(jsonl(questions(1)), "--max-sample-tokens", 100, "--samples", 9)
+        calls.append(len(server.requests))
+    assert calls[0] == calls[1] > 1
+
+
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
 @pytest.mark.parametrize("change", [("--seed", 1), ("--samples", 2), ("-d", "selfcheck-ngram")])
 def test_changed_settings_set_the_old_results_aside(run, jsonl, tmp_path, name, change):

@@ -73,8 +73,8 @@ class Store:
                 yield
         except (OSError, sqlite3.Error) as error:
             raise SetupError(
-                f"Cannot use the cache at {self._path}: {error}. Pass --no-cache, or set "
-                "DUBITO_CACHE_DIR to another folder."
+                f"Cannot use the cache at {self._path}: {error}. Pass --no-cache, set "
+                "DUBITO_CACHE_DIR to another folder, or run `dubito cache clear`."
             ) from error
 
 

@@ -17,7 +17,7 @@ from dubito.text.excerpts import keep_only
 from dubito.text.sentences import Span
 
 FORMAT_VERSION = 1
-CALIBRATION_MARK = '"calibration_version"'
+CALIBRATION_MARK = r'\A\W*"calibration_version"'
 
 Rate = Annotated[float, Field(gt=0, lt=1)]
 

@@ -44,6 +44,8 @@ class Generation(BaseModel):
     finish_reason: str | None = None
     """OpenAI's values, and `refusal` and `error`."""
     error: str | None = None
+    billed_tokens: int = 0
+    """Its share of its call's output, hidden reasoning included. The cache keeps this too."""
 
     @model_validator(mode="before")
     @classmethod

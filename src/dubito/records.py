@@ -98,7 +98,11 @@ class Record(BaseModel):
             ("a response or sample", max(map(len, answers), default=0), MAX_ANSWER_CHARACTERS),
             ("sentences", sum(map(len, self.sentences)), MAX_ANSWER_CHARACTERS),
             ("claims", sum(map(len, self.claims)), MAX_ANSWER_CHARACTERS),
-            ("the samples together", sum(map(len, answers)), MAX_SOURCE_CHARACTERS),
+            (
+                "the samples together",
+                sum(len(each.text) for each in self.samples),
+                MAX_SOURCE_CHARACTERS,
+            ),
             ("context", sum(map(len, self.context)), MAX_SOURCE_CHARACTERS),
             (
                 "prompt",

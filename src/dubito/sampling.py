@@ -108,4 +108,5 @@ class SamplePool:
 
 
 def _tokens(answer: Answer) -> int:
-    return len(answer.generation.tokens) or approximate_tokens(answer.generation.text)
+    generation = answer.generation
+    return generation.billed_tokens or len(generation.tokens) or approximate_tokens(generation.text)

@@ -130,6 +130,8 @@ class Endpoint:
                 raise BackendError("the reply held no choices")
             usage = body.get("usage") or {}
             spent = [int(usage.get(f"{kind}_tokens") or 0) for kind in ("prompt", "completion")]
+            share = {"billed_tokens": -(-spent[1] // len(generations))}
+            generations = [generation.model_copy(update=share) for generation in generations]
         except SetupError:
             raise
         except (BackendError, ValueError, LookupError, TypeError, AttributeError) as error:

@@ -254,4 +254,6 @@ class LocalModel:
                     text += piece
                     waiting = []
         finish_reason = "stop" if self._has_ended(draw, steps) else "length"
-        return Generation(text=text, tokens=tuple(tokens), finish_reason=finish_reason)
+        return Generation(
+            text=text, tokens=tuple(tokens), finish_reason=finish_reason, billed_tokens=len(steps)
+        )

@@ -11,16 +11,21 @@ def cache(
     """Show or clear the stored answers and samples."""
     from dubito.cache import Store, default_cache_path
     from dubito.cli.terminal import console_for, count, plain
+    from dubito.errors import SetupError
+    from dubito.files.writing import guard_writing
 
     path = default_cache_path()
-    store = Store(path) if path.exists() else None
-    held = count(len(store) if store is not None else 0, "generation")
-    if store is not None and action == "clear":
-        store.clear()
-    size = path.stat().st_size if path.exists() else 0
-    line = (
-        f"Cleared {held} from {path}"
-        if action == "clear"
-        else f"{path}: {held}, {size / 1e6:.1f} MB"
-    )
+    if not path.exists():
+        line = f"{path}: 0 generations"
+    elif action == "show":
+        line = (
+            f"{path}: {count(len(Store(path)), 'generation')}, {path.stat().st_size / 1e6:.1f} MB"
+        )
+    else:
+        try:
+            Store(path).clear()
+        except SetupError:  # It is damaged, so no run can be using it.
+            with guard_writing(path):
+                path.unlink()
+        line = f"Cleared {path}"
     console_for(None).print(plain(line), soft_wrap=True)

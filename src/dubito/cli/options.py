@@ -5,6 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, is_dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -66,11 +67,15 @@ class FileOptions:
 
     def rows(self) -> Iterator["Row"]:
         """Stream them."""
-        from dubito.files.reading import read_records
+        from dubito.files.reading import is_stream, read_records
         from dubito.shapes.names import parse_mapping
 
         mapping = parse_mapping(self.fields or ())
-        return read_records(self.file, mapping, encoding=self.encoding, join=self.join or ())
+        rows = read_records(self.file, mapping, encoding=self.encoding, join=self.join or ())
+        if mapping and is_stream(self.file):  # Only its first row can show that a name is wrong.
+            self._survey(first := list(islice(rows, 1)))
+            return chain(first, rows)
+        return rows
 
     def count(self) -> int | None:
         """Read the file through before anything is spent. None for a stream, which is read once."""

@@ -24,7 +24,7 @@ from dubito.files.frames import as_rows
 from dubito.maths import metrics
 
 FORMAT_VERSION = 1
-EVALUATION_MARK = '"evaluation_version"'
+EVALUATION_MARK = r'\A\W*"evaluation_version"'
 
 _COUNTS = ("samples", "llm_calls", "prompt_tokens", "completion_tokens", "nli_tokens")
 _CURVE_POINTS = 200

@@ -17,7 +17,7 @@ from dubito.maths.faithfulness import conditional_mean
 from dubito.records import Record
 
 FORMAT_VERSION = 1
-FAITHFULNESS_MARK = '"faithfulness_version"'
+FAITHFULNESS_MARK = r'\A\W*"faithfulness_version"'
 STRATEGIES = ("given", *PROMPTS, "hedged")
 RESAMPLES = 20
 CONSTANT = "constant hedge"

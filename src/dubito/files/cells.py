@@ -8,11 +8,15 @@ from typing import Any
 from pydantic_core import from_json
 
 from dubito.errors import RecordError
+from dubito.shapes.completions import is_completion
 
 _MUST_BE_LISTS = ("samples", "sentences", "sentence_labels", "claim_labels")
 _MAY_BE_LISTS = ("context", "references", "claims")
 _WHOLE_NUMBER = re.compile(r"0|[1-9]\d{0,17}")
-_STRING = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+# NumPy writes no commas, and Python would join neighbouring strings into one.
+_ITEM_END = re.compile(rf"""({_STRING}|[}}\d]\.?)(\s+(?=['"{{\d-]))?|\bnp\.\w+(?=\()""")
+_NO_NUMBER = ("nan", "na", "n/a", "null", "none")
 
 
 def typed(row: dict[str, Any]) -> dict[str, Any]:
@@ -25,7 +29,11 @@ def typed(row: dict[str, Any]) -> dict[str, Any]:
             fields[name] = int(cell)
         elif name == "label":
             with suppress(ValueError):
-                fields[name] = from_json(cell.replace(",", ".").lower())
+                number = cell.replace(",", ".").lower()
+                fields[name] = None if number in _NO_NUMBER else from_json(number)
+        elif name == "response" and cell.startswith("{"):
+            with suppress(ValueError):
+                fields[name] = found if is_completion(found := from_json(cell)) else cell
         elif name in (*_MUST_BE_LISTS, *_MAY_BE_LISTS, "prompt"):
             items = _as_list(cell)
             if items is None and name in _MUST_BE_LISTS:
@@ -35,6 +43,8 @@ def typed(row: dict[str, Any]) -> dict[str, Any]:
                     + ", or use columns sample_1, sample_2"
                     * (name == "samples")
                 )
+            if items is None and name == "prompt" and re.match(r"\[\s*\{\W*(role|content)", cell):
+                raise RecordError("its list of messages cannot be read. Write it as JSON")
             if items is not None and (name != "prompt" or any(isinstance(i, dict) for i in items)):
                 fields[name] = items
     return fields
@@ -46,8 +56,7 @@ def _as_list(cell: str) -> list[Any] | None:
         return None
     with suppress(ValueError):
         return list(from_json(cell))
-    # NumPy writes no commas, and Python would join such neighbours into one string.
-    separated = _STRING.sub(lambda found: found[1] + "," * bool(found[2]), cell)
+    separated = _ITEM_END.sub(lambda found: (found[1] or "") + "," * bool(found[2]), cell)
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return list(ast.literal_eval(separated))
     return None

@@ -7,7 +7,7 @@ from typing import Any
 from dubito.errors import RecordError, UsageError
 from dubito.files.cells import typed
 from dubito.files.reading import read_records
-from dubito.shapes.names import rename
+from dubito.shapes.names import distinct_columns, rename
 from dubito.shapes.rows import as_fields
 
 
@@ -24,8 +24,9 @@ def as_rows(records: Any) -> Iterator[Any]:
 
 def _frame_rows(frame: Any) -> Iterable[Any]:
     cells = frame.astype(object).where(frame.notna(), None)
+    columns = distinct_columns(list(map(str, frame.columns)), "The frame")
     for values in cells.itertuples(index=False, name=None):
-        row = dict(zip(map(str, frame.columns), values, strict=True))
+        row = dict(zip(columns, values, strict=True))
         try:
             yield typed(rename(row, {}))
         except RecordError as error:

@@ -1,5 +1,6 @@
 """Rows of JSON Lines, or of one JSON document."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -8,15 +9,19 @@ from pydantic_core import from_json
 
 from dubito.errors import RecordError, UsageError
 from dubito.files.places import MAX_ROW_CHARACTERS, TOO_LONG, Placed
+from dubito.shapes.names import is_named
 
 _WRAPPERS = ("data", "records", "rows", "items")
+_OPENS_A_DOCUMENT = re.compile(
+    rf'\s*(?:\[\s*(?:[^A-Za-z\d]|$)|\{{\s*$|\{{.*"(?:{"|".join(_WRAPPERS)})":\s*\[\s*$)'
+)
 
 
 def json_rows(lines: Iterator[str], name: object) -> Iterator[Placed]:
     """Lines stream. A document is read whole, so it has the limit of one row."""
     numbered = enumerate(lines, 1)
     number, first = next(((n, line) for n, line in numbered if line.strip()), (0, ""))
-    if first.lstrip().startswith("[") or first.rstrip().endswith(("{", "[")):
+    if _OPENS_A_DOCUMENT.match(first):
         yield from _document(chain(["\n" * (number - 1), first], lines), name)
         return
     for place, line in chain([(number, first)], numbered):
@@ -50,10 +55,17 @@ def _document(lines: Iterator[str], name: object) -> Iterator[Placed]:
 def _rows_of(item: Any, place: str) -> Iterator[Placed]:
     if not isinstance(item, dict):
         yield place, RecordError("it is not a JSON object")
-    elif len(item) == 1 and isinstance(
-        inner := next(map(item.get, item.keys() & _WRAPPERS), 0), list
-    ):
+    elif inner := _wrapped(item):
         for position, row in enumerate(inner, 1):
             yield from _rows_of(row, f"Item {position}")
     else:
         yield place, item
+
+
+def _wrapped(item: dict[str, Any]) -> list[Any] | None:
+    """The rows of an object such as {"data": [...]}, which is no record itself."""
+    for inner in map(item.get, item.keys() & _WRAPPERS):
+        is_rows = isinstance(inner, list) and inner and isinstance(inner[0], dict)
+        if is_rows and not any(is_named(name, {}) for name in item.keys() - {"id"}):
+            return inner
+    return None

@@ -4,7 +4,8 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,7 +15,7 @@ from dubito.files.cells import typed
 from dubito.files.json_rows import json_rows
 from dubito.files.places import Placed, Textual, bounded_lines
 from dubito.files.table_rows import table_rows
-from dubito.shapes.names import field_of, rename, spelt_plainly
+from dubito.shapes.names import is_named, rename
 from dubito.shapes.rows import as_fields
 
 Row = dict[str, Any] | RecordError
@@ -24,6 +25,7 @@ STANDARD_INPUT = Path("-")
 PARQUET_MAGIC = b"PAR1"
 TABLE_SUFFIXES = (".csv", ".tsv")
 
+_BROKEN_AT_THE_START = 100
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _ARCHIVES = {b"PK\x03\x04": "a workbook or a ZIP archive", b"\x1f\x8b": "compressed"}
 
@@ -40,16 +42,21 @@ def read_records(
     `mapping` is field to name in the file. `join` names the other files of an OpenAI batch.
     """
     mapping = mapping or {}
-    stems = {spelt_plainly(name) for name in mapping.values()}
-
-    def is_known(name: str) -> bool:
-        return bool(field_of(name)) or spelt_plainly(name) in stems
-
+    is_known = partial(is_named, mapping=mapping)
     rows = read_cells(Path(path), encoding, is_known)
-    first = next(rows, None)
-    rows = chain([first], rows) if first else rows
-    if first and is_batch_row(first[1]):
-        rows = joined(chain(rows, *(read_cells(Path(other), encoding, is_known) for other in join)))
+    head = []
+    for place, row in islice(rows, _BROKEN_AT_THE_START):
+        head.append((place, row))
+        if isinstance(row, dict):
+            break
+    rows = chain(head, rows)
+    if head and is_batch_row(head[-1][1]):
+        others = (
+            (f"{place} of {other}", row)
+            for other in join
+            for place, row in read_cells(Path(other), encoding, is_known)
+        )
+        rows = joined(chain(rows, others), needs_both=bool(join))
     elif join:
         raise UsageError(f"--join is for OpenAI Batch files, and {path} is not one.")
     for place, row in rows:
@@ -69,7 +76,7 @@ def read_cells(
         head = []
         for line in lines:
             head.append(line.removeprefix("\ufeff"))
-            if line.strip():
+            if head[-1].strip():
                 break
         opening, suffix = "".join(head).lstrip(), path.suffix.lower()
         if "\x00" in opening:
@@ -88,10 +95,10 @@ def survey(rows: Iterable[Row], path: Path, mapping: Mapping[str, str]) -> int:
     for row in rows:
         count += 1
         if isinstance(row, dict):
-            fields.update(row)
+            fields.update(name for name, value in row.items() if value is not None)
         else:
             failure = failure or row
-    if not fields:
+    if not count or (failure and not fields):
         raise UsageError(
             f"No row of {path} can be read. {failure}"
             if failure
@@ -100,7 +107,7 @@ def survey(rows: Iterable[Row], path: Path, mapping: Mapping[str, str]) -> int:
         )
     for field, name in mapping.items():
         if field not in fields:
-            raise UsageError(f"--map {field}={name}: no record of {path} has a field '{name}'.")
+            raise UsageError(f"--map {field}={name}: no record of {path} has a value for '{name}'.")
     if not fields & {"prompt", "response", "sentences"}:
         raise UsageError(
             f"No record of {path} has a response or a prompt. Its fields are "

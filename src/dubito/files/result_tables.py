@@ -18,7 +18,13 @@ SUFFIXES = (*TABLE_SUFFIXES, ".parquet")
 
 _SCORE = "score:"
 _VERSIONS = ("schema_version", "rating_version")
-_TEXT_FIELDS = {"reason", "response", "hedged", "filtered", "context_id", "fingerprint"}
+# Any other column is text, or a user's own, whose 1.10 must not come back as 1.1.
+_AS_JSON = frozenset(
+    """id prompt schema_version rating_version risk basis sentences claims graph meanings scores
+    notes usage signature decisiveness confidence faithfulness assertions label sentence_labels
+    claim_labels references""".split()
+)
+_EXACT_IN_A_FLOAT = 2**53
 # A spreadsheet runs a cell that begins like this. An apostrophe in front makes it text.
 _FORMULA = re.compile(r"'*[\s\ufeff]*[=+\-@＝＋－＠]|'*[\t\r]")
 
@@ -37,7 +43,8 @@ def write_table(path: Path, suffix: str, results: Results) -> None:
     kinds: dict[str, set[type]] = {}
     for row in map(_flat, results()):
         for name, value in row.items():
-            kinds.setdefault(name, set()).update([] if value is None else [type(value)])
+            kind = str if isinstance(value, int) and abs(value) > _EXACT_IN_A_FLOAT else type(value)
+            kinds.setdefault(name, set()).update([] if value is None else [kind])
     types = {name: _common(found) for name, found in kinds.items()}
     rows = (
         {name: _cell(value, types[name]) for name, value in row.items()}
@@ -107,7 +114,7 @@ def _restored(name: str, cell: Any, is_escaped: bool) -> Any:
         return cell
     if is_escaped and cell.startswith("'") and _FORMULA.match(cell):
         return cell[1:]
-    if name not in _TEXT_FIELDS:
+    if name in _AS_JSON:
         with suppress(ValueError):
             value = from_json(cell)
             is_text = isinstance(value, str) or (name == "prompt" and not cell.startswith('[{"'))

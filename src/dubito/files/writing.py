@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +16,7 @@ from dubito.files import result_tables
 from dubito.files.reading import PARQUET_MAGIC, STANDARD_INPUT
 
 STANDARD_OUTPUT = Path("-")
-PLOT_MARK = "Software.Matplotlib"
+PLOT_MARK = r"(?s)\A.PNG.*Software.Matplotlib"
 
 _HEAD = 4096
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
@@ -22,7 +24,9 @@ _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 def results_mark(version_field: str = "schema_version") -> str:
     """What a file of results has early on, as JSON Lines or as a table's header."""
-    as_json = rf'"{version_field}": ?\d+, ?"status": ?"(?:ok|declined|unknown|error)"'
+    as_json = (
+        rf'\A\W*"id":[^\n]*"{version_field}": ?\d+, ?"status": ?"(?:ok|declined|unknown|error)"'
+    )
     return rf"{as_json}|\A\W*id\W+{version_field}\W+status\W+reason\W"
 
 
@@ -67,6 +71,16 @@ def guard_writing(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def replacing(path: Path, like: Path) -> Iterator[Path]:
+    """A file to write, which takes the path's place when it is whole, as private as `like`."""
+    with guard_writing(path), tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        yield (draft := Path(folder, path.name))
+        if like.exists():
+            shutil.copymode(like, draft)
+        draft.replace(path)
 
 
 def _is_same(path: Path, source: Path) -> bool:

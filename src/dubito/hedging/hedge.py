@@ -15,7 +15,6 @@ from dubito.text.language import is_chinese
 from dubito.text.sentences import Span, blank_reasoning, code_spans
 from dubito.wording.assertions import Assertion, read_assertions
 from dubito.wording.cues import combine, find_cues
-from dubito.wording.ladder import nearest_rung
 from dubito.wording.plain import like_a_sentence, without_hedges
 from dubito.wording.rewording import Reworder, declining
 
@@ -25,6 +24,12 @@ TOLERANCE = 0.12
 """Wording within this of the confidence is right as it is."""
 
 _STOP = re.compile(r"[.!。！]?$")
+_ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
+# A hedge would break these: display maths, indented code, images, link targets and bare titles.
+_MARKUP = re.compile(
+    r"(?s:\$\$.*?\$\$|\\\[.*?\\\])|(?<=\n\n)(?:(?:    |\t)(?![\s*+-]|\d+\.).*\n?)+"
+    r"|(?m:^ *(?:!\[.*\)|\[[^\]]+\]: .*|\*\*[^\d*.]{1,40}\*\*(?=\n)) *$)"
+)
 _HEADING = re.compile(r"(?:^|\n) *#+ +$")
 
 Edit = tuple[int, int, str]
@@ -56,8 +61,14 @@ class _Draft:
         if any(span.start is None for span in self._spans):
             self._text, self._spans = _joined(self._spans)
         self._claims: dict[int, list[Assertion]] = defaultdict(list)
+        markup = [found.span() for found in _MARKUP.finditer(self._text)]
         for assertion in read_assertions(self._spans, evidence.question, self._text):
             self._claims[assertion.clause.sentence].append(assertion)
+        self._untouchable = {
+            number
+            for number in self._claims
+            if any(start <= self._bounds(number)[0] < end for start, end in markup)
+        }
         self._code = code_spans(self._spans, self._text)
         self._is_alone = len(self._claims) == 1 and not self._code
         self._surroundings = f"{evidence.question}\n{blank_reasoning(self._text).strip()}"
@@ -85,13 +96,18 @@ class _Draft:
             return []
         if number in self._code:
             return [(self._code[number], self._code[number], self._on_code(standing))]
+        if number in self._untouchable:
+            self._evidence.note(
+                "A doubted formula, link or title is not reworded; see `sentences`."
+            )
+            return []
         own = *self._bounds(number), self._reword(number, standing)
         others = {c.sentence for a in assertions for c in a.hedges if self._is_whole(*c)}
         return [own, *map(self._removal, others - self._claims.keys())]
 
     def _reword(self, number: int, standing: Standing) -> str:
         bare = self._bare[number]
-        left = combine([cue.strength for cue in find_cues(bare) if not cue.denies])
+        left = combine([cue.strength for cue in find_cues(_ASIDE.sub("", bare)) if not cue.denies])
         # A hedge that could not be taken out is not doubled, unless it is far too weak.
         if standing.is_confident or (left < 1 and left <= standing.confidence + 2 * TOLERANCE):
             return bare
@@ -123,10 +139,10 @@ class _Draft:
         return like_a_sentence(text) if start else text
 
     def _on_code(self, standing: Standing) -> str:
-        rung = nearest_rung(standing.confidence)
+        is_likely = standing.confidence > 0.5
         if is_chinese(self._surroundings):
-            return f"\n\n{rung.chinese[0].format('这段代码是对的')}。"
-        return f"\n\n{rung.sentences[0].format('this code is right')}."
+            return "\n\n我觉得这段代码是对的。" if is_likely else "\n\n我不确定这段代码是否正确。"
+        return f"\n\nI {'think' if is_likely else 'doubt'} that this code is right."
 
     def _is_whole(self, number: int, start: int, end: int) -> bool:
         return (start, end) == (0, len(self._spans[number].text))

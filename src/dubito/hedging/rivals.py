@@ -1,13 +1,17 @@
 """Find the answer that the evidence gives in a claim's place."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from dubito.text.language import is_chinese
 from dubito.text.terms import NEGATION, Word, terms, words
-from dubito.wording.rewording import Rival
+from dubito.wording.rewording import Rival, has_a_verb
 
 _MOST_WORDS = 6
 _LEAST_SHARE = 0.2
+_CHINESE_LINK = re.compile("[是于在为]")
+_TOUCHING = re.compile(r"(?![\d%°年月日岁元]|[.,]\d|(?<=°)[CF])")
 
 
 def find_rival(
@@ -30,14 +34,17 @@ def _rival_in(claim: str, text: str, asked: frozenset[str], is_alone: bool) -> R
     if not said or any(word.term in (NEGATION, "yes") for word in said):
         return None
     bare = text.rstrip(".。?! ")
-    if is_alone and len(bare.split()) <= _MOST_WORDS and len(said) == len(terms(bare)):
+    if is_alone and is_chinese(claim + text):
+        phrase = _CHINESE_LINK.split(bare)[-1]
+        is_whole = phrase.isalnum() and all(word.start >= len(bare) - len(phrase) for word in said)
+        return Rival(phrase, 0) if is_whole and len(phrase) <= 2 * _MOST_WORDS else None
+    if is_alone and len(bare.split()) <= _MOST_WORDS and not has_a_verb(bare):
         return Rival(bare, 0)
     phrase = _stretch(text, said)
-    if len(phrase.split()) > _MOST_WORDS or len(said) > 2 * _MOST_WORDS:
+    if len(phrase.split()) > _MOST_WORDS:
         return None
     if is_alone:
-        is_key = said[0].kind != "word" or not phrase.isascii()
-        return Rival(phrase, 0) if is_key else None
+        return Rival(phrase, 0) if said[0].kind != "word" or not phrase[0].isalpha() else None
     # Within a longer text, only a name for a name or a number for a number reads well.
     own = _differing(claim, asked.union(terms(text)))
     kinds = {word.kind for word in (*own, *said)}
@@ -59,4 +66,6 @@ def _stretch(text: str, found: Sequence[Word]) -> str:
         start = word.start if word.end + 1 == start and text[word.end] == " " else start
     for word in keys:
         end = word.end if word.start - 1 == end and text[end] == " " else end
-    return text[start:end]
+    # A sign or a unit that touches them belongs to them.
+    start = len(text[:start].rstrip("$€£¥#-−"))
+    return text[start : end + len(_TOUCHING.split(text[end:], maxsplit=1)[0])]

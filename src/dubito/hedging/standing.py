@@ -1,5 +1,6 @@
 """How each sentence stands with the evidence, which is what its wording must convey."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from dubito.wording.rewording import Rival
 CONFIDENT = 0.85
 # A neutral sample is most often the same answer, put more or less precisely.
 _WORTH = {ENTAILMENT: 1.0, NEUTRAL: 0.85, CONTRADICTION: 0.0}
+_AT_TIMES = re.compile(r"\b(?:can|sometimes|often|usually|occasionally)\b|有时|经常")
 _GROUNDLESS = 0.05
 _SUREST_HEDGE = 0.8
 
@@ -79,7 +81,12 @@ class Backing:
     def shares_the_hedge(self, sentence: str) -> bool:
         """Whether the evidence too says "probably" or "may", which is then part of the fact."""
         closest = [_closest(spans, sentence).text for spans in self._sources]
-        hedged = sum(bool(find_cues(without_hedges(text, own_only=True))) for text in closest)
+        opening = " ".join(sentence.split()[:2])  # It may be a title, such as Maybe Baby.
+        hedged = sum(
+            bool(find_cues(without_hedges(text, own_only=True)) or _AT_TIMES.search(text))
+            or (opening.istitle() and f" {opening}" in text and bool(find_cues(opening.lower())))
+            for text in closest
+        )
         return 2 * hedged >= len(closest)
 
     @lazy

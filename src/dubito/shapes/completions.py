@@ -1,7 +1,7 @@
 """OpenAI's shapes: chat logs, and completions with several choices."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeGuard
 
 from dubito.errors import RecordError
 
@@ -42,19 +42,25 @@ def unpack(row: dict[str, Any]) -> dict[str, Any]:
             row = _without(row, "request") | {
                 "prompt": request.get("messages", request.get("prompt"))
             }
-        if _is_completion(row.get("response")):
-            return _with_choices(_without(row, "response"), row["response"]["choices"])
-        if _is_completion(row) and "response" not in row:
-            return _with_choices(_without(row, *_OF_A_COMPLETION), row["choices"])
-        turns: Any = row.get("prompt")
-        if row.get("response") is None and _ends_with_a_reply(turns):
-            return row | {"prompt": turns[:-1], "response": read_choice({"message": turns[-1]})}
+        if is_completion(row.get("response")):
+            row = _with_choices(_without(row, "response"), row["response"]["choices"])
+        elif is_completion(row) and row.get("response") is None:
+            row = _with_choices(_without(row, *_OF_A_COMPLETION), row["choices"])
+        elif row.get("response") is None and _ends_with_a_reply(row.get("messages")):
+            row = _without(row, "messages") | {"prompt": row["messages"]}
+        if _ends_with_a_reply(turns := row.get("prompt")):
+            reply, given = read_choice({"message": turns[-1]}), row.get("response")
+            # Left in the prompt, the answer would be there for every sample to copy.
+            if given is None or reply["text"] == (
+                given.get("text") if isinstance(given, dict) else given
+            ):
+                row = row | {"prompt": turns[:-1], "response": reply if given is None else given}
     except (AttributeError, TypeError) as error:
         raise RecordError("A choice or message is not in the form that OpenAI gives it.") from error
     return row
 
 
-def _is_completion(value: object) -> bool:
+def is_completion(value: object) -> bool:
     """A multiple-choice question has `choices` too."""
     choices = value.get("choices") if isinstance(value, Mapping) else None
     return isinstance(choices, list) and any(
@@ -63,7 +69,7 @@ def _is_completion(value: object) -> bool:
     )
 
 
-def _ends_with_a_reply(turns: Any) -> bool:
+def _ends_with_a_reply(turns: Any) -> TypeGuard[Sequence[Any]]:
     last = turns[-1] if isinstance(turns, list | tuple) and turns else None
     return isinstance(last, Mapping) and last.get("role") == "assistant"
 

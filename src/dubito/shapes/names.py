@@ -1,7 +1,8 @@
 """The usual names of a record's fields, in any letter case."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -48,7 +49,7 @@ def spelt_plainly(name: object) -> str:
     return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
 
 
-def field_of(name: str) -> str | None:
+def _field_of(name: str) -> str | None:
     """The field that a column of this name would fill."""
     plain = spelt_plainly(name)
     numbered = _NUMBERED.fullmatch(plain)
@@ -57,7 +58,7 @@ def field_of(name: str) -> str | None:
 
 def parse_mapping(items: Iterable[str]) -> dict[str, str]:
     """`FIELD=NAME` items, as the command line gives them."""
-    mapping = {}
+    mapping: dict[str, str] = {}
     for item in items:
         field, _, name = item.partition("=")
         if field not in OTHER_NAMES or not name:
@@ -65,22 +66,47 @@ def parse_mapping(items: Iterable[str]) -> dict[str, str]:
                 f"--map {item}: write FIELD=NAME, where NAME is the file's own and FIELD is one "
                 f"of {', '.join(OTHER_NAMES)}."
             )
-        mapping[field] = name
+        if mapping.setdefault(field, name) != name:
+            raise UsageError(f"--map names {field} twice. For columns a_1, a_2 and so on, write a.")
     return mapping
+
+
+def is_named(column: str, mapping: Mapping[str, str]) -> bool:
+    """Whether a column of this name would fill a field."""
+    stem = re.sub(r"_?\d+$", "", plain := spelt_plainly(column))
+    return bool(_field_of(column) or {plain, stem} & set(map(spelt_plainly, mapping.values())))
+
+
+def distinct_columns(header: Sequence[str], source: object) -> list[str]:
+    """Several columns that are all called "sample" are numbered, as is pandas' sample.1."""
+    repeats = [n for n, cell in enumerate(header) if re.fullmatch(r"(?i)samples?(\.\d+)?", cell)]
+    columns = [
+        f"sample_{number + 1}"
+        if number in repeats and repeats[1:]
+        else cell or f"column_{number + 1}"
+        for number, cell in enumerate(header)
+    ]
+    for column, times in Counter(columns).most_common(1):
+        if times > 1:
+            raise UsageError(f"{source} has {times} columns named '{column}'. Rename one.")
+    return columns
 
 
 def rename(row: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, Any]:
     """The row under dubito's names. `mapping` is field to name, and comes before the usual ones."""
     plan = _plan(tuple(row), tuple(mapping.items()))
-    if not (plan.renamed or plan.numbered):
+    if not (plan.renamed or plan.numbered or mapping):
         return dict(row)
     gathered = {name for names in plan.numbered.values() for name in names}
     fields = {plan.renamed.get(k, k): v for k, v in row.items() if k not in gathered}
     for field, names in plan.numbered.items():
-        fields[field] = [row[name] for name in names if row[name] is not None]
+        first = fields.get(field)
+        values = [*(first if isinstance(first, list) else [first]), *(row[name] for name in names)]
+        fields[field] = [value for value in values if value is not None]
     if "annotation" in plan.renamed and isinstance(labels := row["annotation"], list):
         fields["sentence_labels"] = [_WIKIBIO_LABELS.get(str(label), label) for label in labels]
-    return fields
+    # A mapped field that the row lacks stays empty, or a usual name would fill it later.
+    return fields | {field: fields.get(field) for field in mapping}
 
 
 @lru_cache(maxsize=256)
@@ -92,10 +118,11 @@ def _plan(names: tuple[str, ...], mapping: tuple[tuple[str, str], ...]) -> _Plan
     for field, wanted in mapping:
         stem = re.escape(spelt_plainly(wanted))
         same = [wanted] if wanted in names else _matching(plain, stem)
-        if same:
-            renamed[same[0]] = field
-        elif series := _matching(plain, rf"{stem}_?\d+"):
+        series = _matching(plain, rf"{stem}_?\d+") if field in _LIST_OF.values() else []
+        if series:
             numbered[field] = series
+        elif same:
+            renamed[same[0]] = field
     for field, _ in mapping:
         if field in names and field not in renamed:
             renamed[field] = f"input_{field}"
@@ -111,9 +138,10 @@ def _plan(names: tuple[str, ...], mapping: tuple[tuple[str, str], ...]) -> _Plan
         stems = "|".join(stem for stem, filled in _LIST_OF.items() if filled == field)
         if free and own != [field]:
             renamed[(own or free)[0]] = field
-        elif stems and not free and (series := _matching(plain, rf"{stems}s?_?\d+")):
-            numbered[field] = [name for name in series if name not in renamed]
-    return _Plan(renamed, numbered)
+        if stems and (series := _matching(plain, rf"{stems}s?_?\d+")):
+            taken = {*renamed, *(name for each in numbered.values() for name in each)}
+            numbered[field] = [name for name in series if name not in taken]
+    return _Plan(renamed, {field: series for field, series in numbered.items() if series})
 
 
 def _matching(plain: Mapping[str, str], pattern: str) -> list[str]:

@@ -11,7 +11,7 @@ _TURN = re.compile(
     r"\b(?:but|however|though|although|maybe|perhaps|probably|i think|i believe|но|однако)\b"
     r"|[;:—]|但|不过|可能是|지만"
 )
-_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|《[^》]*》|«[^»]*»')
+_QUOTED = re.compile(r'"[^"]*"|“[^”]{0,999}”|《[^》]{0,99}》|«[^»]{0,999}»')
 _REDIRECTION = re.compile(
     r"^\W*(?:(?:however|but|so|therefore)\W+)?(?:please|kindly|(?:can|could|would) you|if you"
     r"|you (?:can|could|may|might|should) (?:\w+ ){0,2}?(?:check|try|consult|search|find|contact"

@@ -14,7 +14,8 @@ from dubito.wording.plain import like_a_sentence, without_hedges
 
 _JOINT = re.compile(
     r"(?:[,;]|\s?[—–]|\s-|\.\.\.|…)?\s?\b(?:but|(?:even |al)?though|however,?)\s+"
-    r"|;\s+|\s?—\s*|\s[–-]\s|, (?:so|and|as|since) (?=I\b|it\b|this\b|that\b|please\b|don)"
+    r"|,? or (?=it (?:may|might|could)\b)|;\s+|\s?—\s*|\s[–-]\s"
+    r"|, (?:so|and|as|since) (?=I\b|it\b|this\b|that\b|please\b|don)"
     r"|(?<=sure), |(?<=certain), |(?<=guess)[,:] |[，；](?:但是?|不过|可是)|；|(?<=把握|确定)，"
 )
 _RIVAL = re.compile(
@@ -102,7 +103,10 @@ def read_assertions(sentences: Sequence[Span], question: str, whole: str = "") -
     def attach() -> None:
         for clause, role, strengths in waiting:
             found[-1].strengths += strengths
-            found[-1].hedges += [clause] * (role == "hedge")
+            # "I don't know who wrote it" is about the next clause only if that one guesses who.
+            asks = _ASKS.search(sentences[clause.sentence].text[clause.start : clause.end])
+            is_about_it = not asks or find_cues(found[-1].wording)
+            found[-1].hedges += [clause] if role == "hedge" and is_about_it else []
         waiting.clear()
 
     for number, span in enumerate(sentences):
@@ -126,20 +130,16 @@ def read_assertions(sentences: Sequence[Span], question: str, whole: str = "") -
                 strengths += [_AS_A_QUESTION] * mask_verbatim(text).endswith(("?", "？"))
                 found.append(Assertion(clause, text, strengths, any(cue.denies for cue in cues)))
                 attach()
-    if waiting and not found and _is_a_bare_yes(waiting, sentences):
-        clause, _, strengths = waiting.pop(0)
-        text = sentences[clause.sentence].text[clause.start : clause.end]
-        found.append(Assertion(clause, text, strengths))
+    if waiting and not found and not any(is_refusal(span.text) for span in sentences):
+        clause = waiting[0][0]
+        cues = find_cues(text := sentences[clause.sentence].text[clause.start : clause.end])
+        denies = any(cue.denies for cue in cues)
+        # Hedges alone can be the answer, as "Probably." and "I doubt it." are.
+        if denies or min(waiting[0][2]) > _AS_A_QUESTION:
+            found.append(Assertion(clause, text, waiting.pop(0)[2], denies))
     if found:
         attach()
     return found
-
-
-def _is_a_bare_yes(
-    remarks: Sequence[tuple[Clause, Role, list[float]]], sentences: Sequence[Span]
-) -> bool:
-    """Whether hedges alone are the answer, as "Probably." can be."""
-    return min(remarks[0][2]) > _AS_A_QUESTION and not any(is_refusal(s.text) for s in sentences)
 
 
 def _clauses(number: int, sentence: str) -> Iterator[tuple[Clause, str, list[Cue]]]:
@@ -156,18 +156,22 @@ def _role(clause: str, cues: Sequence[Cue], asked: frozenset[str]) -> Role:
     refuses = is_refusal(clause)
     if not (cues or refuses):
         return "claim"
+    covered = {at for cue in cues for at in range(cue.start, cue.end)}
+    is_own = refuses or _OF_THE_SPEAKER.match(clause)
     rest = [
         word
         for word in words(clause)
         if word.term not in _REMARK_TERMS
-        and not (word.term == NEGATION and (refuses or _OF_THE_SPEAKER.match(clause)))
-        and not any(cue.start < word.end and word.start < cue.end for cue in cues)
+        and not (word.term == NEGATION and is_own)
+        and word.start not in covered
     ]
     if not rest:
         is_answer = (
             cues and not refuses and _YES_OR_NO.fullmatch(clause[cues[-1].end :].strip(" ."))
         )
         return "claim" if is_answer or re.match(r"No\b(?! \w)", clause) else "hedge"
+    if not refuses and any(cue.denies for cue in cues):
+        return "claim"
     new = [word for word in rest if word.term not in asked]
     if any(word.kind != "word" and word.start for word in new) and (asked or not refuses):
         return "claim"

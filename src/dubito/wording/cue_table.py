@@ -27,7 +27,7 @@ FIRM = {
     rf"{_OWN}\b(?:no|without(?: a| any)?|beyond(?: a| any| all)?|not the slightest|zero)"
     r"(?: shadow of a)? (?:doubt|question|uncertainty|hesitation)\b": 1.0,
     rf"{_OWN}{_NOT} (?:(?:just|only|at all|in any|a) )?(?:doubt|guessing|unsure|uncertain)\b": 1.0,
-    r"\bnot (?:just |only )?a guess\b": 1.0,
+    r"\bnot (?:just |only )?a guess\b|并?(?:不是|非)不确定": 1.0,
     rf"{_OWN}\b(?:little|hardly any) doubt\b": 0.92,
 }
 """Denied doubts, which must be found before the doubts themselves."""
@@ -40,7 +40,8 @@ AGAINST = {
     "": MEDIANS["chances are slight"],
     r"\blittle chance\b": MEDIANS["little chance"],
     r"(?<!not )(?<!n't )\bimprobable\b": MEDIANS["improbable"],
-    rf"(?<!not )(?<!n't )\bunlikely\b|{_NOT} (?:\w+ )?(?:likely|probable)\b": MEDIANS["unlikely"],
+    rf"(?<!not )(?<!n't )(?<!\ban )(?<!\bthe )\bunlikely\b"
+    rf"|{_NOT} (?:\w+ )?(?:likely|probable)\b": MEDIANS["unlikely"],
     rf"{_I}{_ADVERB} doubt\b(?! my)|{_I}(?: don't| do not| not) (?:think|believe)\b(?! i\b)"
     "": MEDIANS["we doubt"],
     r"\b(?:probably|likely) (?:not|\w+n't)\b(?! (?:right|correct))": MEDIANS["probably not"],
@@ -55,7 +56,7 @@ HEDGES = {
     # Guesses.
     rf"{_OWN}\b(?:(?:wild|total|complete|pure|blind|random)(?:ly)?|sheer"
     r"|uneducated) (?:a )?(?:guess\w*|speculat\w+|stab|conjecture)": 0.12,
-    r"\b(?:shot|stab|guessing) in the dark\b|\bgrasping\b|\bout of thin air\b": 0.12,
+    r"\b(?:shot|stab|guessing) in the dark\b|\bgrasping (?:at|here)\b|\bout of thin air\b": 0.12,
     r"\b(?:no|little)(?: \w+)? (?:idea|clue|confidence)\b|\b(?:faintest|foggiest|clueless)\b": 0.12,
     rf"{_OWN}\b(?:just|only|merely|mostly|really)(?: an?| my| be)?(?: \w+)? "
     r"(?:guess\w*|speculat\w+|hunch|conjecture)": 0.22,
@@ -79,7 +80,8 @@ HEDGES = {
     r".{0,40}?\b(?:information|knowledge|details?|data|answer|records?|sources?|memory|idea"
     r"|evidence|proof|basis|recollection|confirmation|confidence)\b": 0.25,
     rf"{_I}(?: \w+){{0,2}}? (?:refrain|decline|abstain|pass on|rather not)\b": 0.1,
-    r"\bdrawing a blank\b|\bescapes me\b|\bat a loss\b|\bstumped\b|\bblanking\b|\bstruggl\w+ to "
+    r"\bdrawing a blank\b|\bescapes me\b|(?<='m )at a loss\b|\bstumped\b"
+    r"|\bblanking\b|\bstruggl\w+ to "
     r"(?:recall|remember)|\btrouble (?:recalling|remembering)|\bslipped my mind\b": 0.2,
     rf"{_I}(?: \w+){{0,2}}? (?:{_UNSURE}|doubts?|doubting|second-guessing|reservations)\b": 0.28,
     rf"\b(?:memory|recollection|knowledge|details?)(?: \w+){{0,4}}? (?:{_UNSURE}|vague|limited"
@@ -95,8 +97,9 @@ HEDGES = {
     rf"\b{_MODAL}(?: \w+)? be (?:{_VERY}|way|entirely) {_OFF}\b": 0.22,
     rf"\b{_MODAL}(?: be {_OFF}| not be (?:\w+ )?(?:right|correct|accurate|reliable))\b": 0.42,
     r"\b(?:don't|do not|wouldn't) (?:quote|hold|rely|trust|count on|take my word)\b"
-    r"|\b(?:grain|pinch) of salt\b": 0.33,
-    r"\b(?:please|should|to|worth|better|best|recommend|suggest|do|i'd) "
+    r"|\bwith a (?:\w+ )?(?:grain|pinch) of salt\b": 0.33,
+    rf"\b(?:by no means|anything but) {_SURE}\b|\b(?:nobody|no one) (?:\w+ )?knows\b": 0.33,
+    r"\b(?:please|should|(?:want|need|best) to|worth|better|best|recommend|suggest|do|i'd) "
     r"(?:double[- ]check|verify|fact-check|confirm(?:ing)? (?:this|that|it)|look (?:it|this) up)"
     r"|\bworth checking\b|\bunconfirmed\b|\bunverified\b": 0.5,
     r"\bif i(?:'m| am) not (?:mistaken|wrong)\b|\bunless i(?:'m| am) (?:mistaken|wrong)\b"
@@ -137,8 +140,9 @@ HEDGES = {
     r"(?<!more )(?<!less )(?<!\bas )\b(?:likely|probable)\b": MEDIANS["likely"],
     r"\b(?:maybe|perhaps|possibly|conceivably|potentially|tentatively)\b": 0.42,
     r"\b(?:it's|it is|seems) (?:\w+ )?(?:possible|conceivable|plausible)\b(?! (?:to|for)\b)": 0.45,
-    r"\bmight\b(?! of\b)|\bcould(?: \w+ly)? (?:be|have|it)\b|\bcould've\b": 0.44,
-    r"(?<!\byou )(?<!\bin )(?<!\bof )(?<!\d )\bmay (?=[a-z])": 0.48,
+    r"(?<!\bhis )(?<!\btheir )(?<!\bits )(?<!\bmilitary )\bmight\b(?! of\b)"
+    r"|\bcould(?: \w+ly)? (?:be|have|it)\b|\bcould've\b": 0.44,
+    r"(?<!\byou )(?<!\bin )(?<!\bof )(?<!\d )\bmay (?!is\b|was\b|and\b)(?=[a-z])": 0.48,
     # Appearances and hearsay.
     r"\b(?:seem(?:s|ingly)?|appears? (?:to|that)|it appears|apparently|presumably)\b"
     r"|\b(?:looks|sounds) (?:like|right)\b"
@@ -169,6 +173,7 @@ HEDGES = {
     "一半一半|五五开|可能性各半": MEDIANS["about even"],
     "并?(?:非|不是)不可能|不排除": 0.33,
     "多半|大概|应该(?=[是在有为])|我(?:认为|相信)": MEDIANS["we believe"],
-    "我(?:觉得|想|估计|感觉)|估计是|似乎|好像|看起来|貌似|恐怕|据说|听说": 0.6,
-    "(?<![不尽])可能(?!性)|也许|或许|说不定|没准": 0.45,
+    "我(?:觉得|估计|感觉|想(?=[，是他她它这那应]))|(?<![酒网])吧(?=[。！]|$)"
+    "|估计是|似乎|好像|看起来|貌似|恐怕|据说|听说": 0.6,
+    "(?<![不尽为])可能(?!性)|也许|或许|说不定|没准": 0.45,
 }

@@ -10,24 +10,31 @@ from dubito.wording.cue_table import AGAINST, FIRM, HEDGES
 
 _TABLE = [*FIRM.items(), *AGAINST.items(), *HEDGES.items()]
 _STATED_CHANCE = (
-    r"\b(?P<percent>\d{1,2}|100) ?(?:%|percent) (?:sure|certain|confident|chance|likely|positive)"
+    r"\b(?P<percent>\d{1,2}(?:\.\d+)?|100) ?(?:%|percent) "
+    r"(?:sure|certain|confident|chance|likely|positive)"
+    "|(?P<tenths>[一二三四五六七八九十])成的?把握"
 )
 _CUE = re.compile(
     "|".join([*(f"(?P<c{n}>{pattern})" for n, (pattern, _) in enumerate(_TABLE)), _STATED_CHANCE])
 )
 _VERBATIM = re.compile(
-    r'"[^"]*"|“[^”]*”|«[^»]*»|《[^》]*》|「[^」]*」|`[^`]*`|\$[^$\s][^$]*\$|https?://\S+'
-    r"|(?<!\w)['‘](?:[^'’]|(?<=\w)['’](?=\w))+['’](?!\w)|(?<![*\w])\*[A-Z][^*]*\*(?!\*)"
+    r'(?<![A-Za-z\d])"[^"]{0,999}"|“[^”]{0,999}”|«[^»]{0,999}»|《[^》]{0,99}》|「[^」]{0,999}」'
+    r"|`[^`]*`|\$[^$\s][^$]{0,999}(?<!\s)\$(?!\d)|https?://\S+"
+    r"|(?<!\w)['‘](?:[^'’]|(?<=\w)['’](?=\w)){1,300}['’](?!\w)|(?<![*\w])\*[A-Z][^*]{0,99}\*(?!\*)"
 )
 # Capitals inside a sentence mark a title or a month, as in Definitely Maybe or in May.
 _TITLE_WORD = re.compile(r"(?<=[\w,] )(?!I\b)[A-Z][a-z]+")
 _SOMEONE_ELSE = re.compile(
-    r"\b(?:he|she|they|who|people|\w+ists|\w+ers) (?:\w+ly )?(?:is|are|was|were|did|could|felt) ?$"
-    "|[他她]们?也?$"
+    r"\b(?!(?:i|we|it|that|this|there|answer|date|year)\b)\w+ (?:\w+ly )?"
+    r"(?:is|are|was|were|did|could|felt|had|has) ?$|[他她]们?也?$"
 )
-_ABOUT_A_MIND = re.compile(r"sure|certain|confident|convinced|确定|肯定")
+_ABOUT_A_MIND = re.compile(
+    r"(?!i\b|we\b).*(?:sure\b|certain\b|confident|convinced|positive|idea|clue|确定|肯定)"
+)
 # Each further hedge takes off this share of its own distance from no hedge at all.
 _STACKING = 0.5
+_NOT_UNLIKELY, _NEXT_WORDS = 0.56, 14
+_TENTHS = "一二三四五六七八九十"
 _FILL = "\ufffc"
 
 
@@ -52,18 +59,30 @@ def find_cues(text: str) -> list[Cue]:
     """In order. A phrase about another person's doubts is none."""
     own = _TITLE_WORD.sub(lambda found: "x" * len(found[0]), mask_verbatim(text))
     # Lowering İ would lengthen the text, and shift every offset.
-    own = own.replace("İ", "I").lower().replace("’", "'")
+    own = own.replace("İ", "I").lower().replace("’", "'").replace("_", " ")
     cues = []
     for found in _CUE.finditer(own):
         before = own[max(found.start() - 40, 0) : found.start()]
-        if _ABOUT_A_MIND.search(found[0]) and _SOMEONE_ELSE.search(before):
+        if _ABOUT_A_MIND.match(found[0]) and _SOMEONE_ELSE.search(before):
             continue
-        if found["percent"]:
-            cues.append(Cue(*found.span(), int(found["percent"]) / 100, False))
+        if found["tenths"]:
+            cues.append(Cue(*found.span(), (_TENTHS.index(found["tenths"]) + 1) / 10, False))
+        elif found["percent"]:
+            cues.append(Cue(*found.span(), float(found["percent"]) / 100, False))
         else:
             pattern, strength = _TABLE[int(str(found.lastgroup)[1:])]
             cues.append(Cue(*found.span(), strength, pattern in AGAINST))
-    return cues
+    return _without_double_denials(cues)
+
+
+def _without_double_denials(cues: list[Cue]) -> list[Cue]:
+    """Two denials in a row, as in "I don't think it's unlikely", make one mild hedge."""
+    kept: list[Cue] = []
+    for cue in cues:
+        if kept and kept[-1].denies and cue.denies and cue.start - kept[-1].end < _NEXT_WORDS:
+            cue = Cue(kept.pop().start, cue.end, _NOT_UNLIKELY, False)
+        kept.append(cue)
+    return kept
 
 
 def combine(strengths: Sequence[float]) -> float:

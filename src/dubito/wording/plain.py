@@ -50,6 +50,8 @@ _ADVERBS = (
     r"|more likely than not|(?:most|very) likely(?! (?:to|that)\b))"
 )
 _BOOSTERS = "(?i:definitely|certainly|undoubtedly|unquestionably)"
+# "It may be Paris" doubts which; "it may be severe" tells what can happen, and that is a fact.
+_IDENTITY = r""" (?:[A-Z\d"“$€£]|(?:in|on|at|the|born|called|from|around) )"""
 _PLURAL = re.compile(r"(?:\b(?:[Tt]hey|[Tt]hese|[Tt]hose|[Ww]e|[Yy]ou|\band \w+)|\b[a-z]+[^su]s) $")
 
 
@@ -70,7 +72,8 @@ _OWN: list[Rule] = [
         r"^(?:There(?:['’]s| is) no doubt that|I have no doubt(?: that)?|Without (?:a )?doubt,?) "
     ),
     _drop(
-        rf"(?:^|(?<= )(?=[a-z]))(?<!almost )(?<!not )(?:most )?{_BOOSTERS},? (?![A-Z][a-z]+ [a-z])"
+        rf"(?:^|(?<= )(?=[a-z]))(?<!almost )(?<!not )(?:most )?"
+        rf"{_BOOSTERS},? (?!not\W*$|[A-Z][a-z]+ [a-z])"
     ),
     _drop("毫无疑问，?|(?<![不太很])肯定(?=是)|绝对(?=是)"),
     _drop("如果我?没有?记错(?:的话)?，?|据我(?:所知|了解)，?|我?印象中，?"),
@@ -80,14 +83,22 @@ _GENERAL: list[Rule] = [
     _drop(rf"^(?:{_GENERAL_FRAMES})(?: that)? "),
     _drop(rf", {_ADVERBS}(?:,|(?=[.!?]?$))| ?\({_ADVERBS}\)"),
     # After "and" or "or", an adverb sets one item apart from the others.
-    _drop(rf"(?:^|(?<= )(?=[a-z]))(?<!not )(?<!n't )(?<!\band )(?<!\bor )(?<!, ){_ADVERBS},? "),
+    _drop(
+        rf"(?:^|(?<= )(?=[a-z]))(?<!not )(?<!n't )(?<!\band )(?<!\bor )(?<!, )"
+        rf"{_ADVERBS},? (?!not\W*$)"
+    ),
     _drop(r"(?:(?<=\bis )|(?<=\bwas )|(?<=['’]s )|^)[Ll]ikely (?!to\b|that\b)"),
-    (re.compile(r"\b(?:might|may|could)(?: well)? (?:be|(?P<past>have been))\b(?! \w+ed\b)"), _be),
+    (
+        re.compile(rf"\b(?:might|may|could)(?: well)? (?:be|(?P<past>have been))(?={_IDENTITY})"),
+        _be,
+    ),
     (re.compile(r"\b(?:might|may)(?: well)? (?P<past>have been)\b"), _be),
     (re.compile(r"\b(?:seems?|appears?) to (?:be|(?P<past>have been))\b"), _be),
     _drop(r"\b(?:might|may|seems? to|appears? to) have (?=\w+ed\b)"),
     _drop(r"(?:(?<=\bis )|(?<=\bare )|(?<=\bwas ))(?:believed|thought|likely) to be "),
-    _drop("(?<![不尽也])(?:很有?|极有?|有)?可能(?=[是在为于出])|也许|或许|大概(?=是)|应该(?=是)"),
+    _drop(
+        "(?<![不尽也])(?:很有?|极有?|有)?可能(?=[是在为于出])(?!是.{1,6}的)|也许|或许|大概(?=是)|应该(?=是)"
+    ),
     _drop("好像(?=[是在])|似乎|多半(?=是)|十有八九"),
 ]
 

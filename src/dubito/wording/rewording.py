@@ -33,10 +33,17 @@ _OPENER = re.compile(
     r"|In addition|As a result|Overall|Later), (?=\w)"
 )
 _ENDING = re.compile(
-    r"(?:(?<!\b[A-Z])(?<!\b[JS]r)(?<!\bInc|\bLtd|\betc)\.|[!?:。！？：])(?: ?\[\d+\])*$"
+    r"(?:(?<!\.[A-Za-z])(?<!\b[JS]r)(?<!\bInc|\bLtd|\betc)\.|[!?:。！？：])(?: ?\[\d+\])*$"
 )
+# Emphasis or brackets around a sentence, or what the one before it left open, stay outside.
+_WRAPPED = re.compile(
+    r"(?s)(?P<lead>(?:[*_]+\s+)?(?:[*_]+(?=[^*_]+[*_]*$)|\((?=[^()]+\)?$))?)"
+    r"(?P<claim>.+?)(?P<tail>(?<=[.!?])[*_)]+|)"
+)
+_PRONOUN_FIRST = re.compile(r"(?:I|It|He|She|They|We|You) [a-z]")
+_CHINESE_OPENER = re.compile("(?:然而|但是|不过|此外|另外|因此|同时|后来|最后)，")
 _LABELLED = re.compile(r"\W*[^:.]{1,40}:\W* \w|.*\|")
-_YES_OR_NO = re.compile(r"(?i)(?:yes|no|true|false)\b(?! \w)")
+_YES_OR_NO = re.compile(r"(?i)(?:yes|no|true|false|(?:\w+ly )?not)\b(?! \w)")
 _CHINESE_VERB = re.compile("[是于在有了为会能不]")
 _MOST_PHRASE_WORDS = 12
 _RIVAL_WEIGHT = 0.1
@@ -64,6 +71,13 @@ class Reworder:
 
     def hedge(self, claim: str, confidence: float, rival: Rival | None, is_heading: bool) -> str:
         """The claim, sounding as sure as `confidence`."""
+        parts = _WRAPPED.fullmatch(claim)
+        if not parts or (parts["lead"].strip() and not parts["claim"].endswith((".", "!", "?"))):
+            return self._hedge(claim, confidence, rival, is_heading)
+        worded = self._hedge(parts["claim"], confidence, rival, is_heading)
+        return parts["lead"] + worded + parts["tail"]
+
+    def _hedge(self, claim: str, confidence: float, rival: Rival | None, is_heading: bool) -> str:
         # Naming a rival is a hedge in itself, so the phrase beside it is a little surer.
         rung = nearest_rung(confidence + _RIVAL_WEIGHT * bool(rival))
         in_chinese = is_chinese(claim) or (is_chinese(self._surroundings) and self._is_alone)
@@ -73,10 +87,12 @@ class Reworder:
         if rival and rival.replaces:
             other = f"（也可能是{rival.text}）" if in_chinese else f" (or maybe {rival.text})"
             pattern = rf"(?<![A-Za-z\d]){re.escape(rival.replaces)}(?![A-Za-z\d])"
-            claim, rival = re.sub(pattern, lambda found: found[0] + other, claim, count=1), None
+            if found := re.search(pattern, mask_verbatim(claim)):
+                claim = claim[: found.end()] + other + claim[found.end() :]
+            rival = None
         if in_chinese:
             return self._in_chinese(claim, rung, rival)
-        is_clause = bool(_FINITE_VERB.search(mask_verbatim(claim)))
+        is_clause = has_a_verb(claim)
         is_fragment = not (is_clause or self._is_alone or claim.endswith("."))
         if is_heading or is_fragment or _LABELLED.match(claim) or claim.endswith((":", "?")):
             return _tagged(claim, rung.tag + (f"; or {rival.text}" if rival else ""))
@@ -96,7 +112,7 @@ class Reworder:
         body, ending = _split_ending(claim)
         ending = ending or ("" if body.endswith((".", '."', ".”")) else ".")
         inside = body if is_lowered else self._after_a_prefix(body)
-        is_phrase = not is_clause and self._is_alone and len(body.split()) <= _MOST_PHRASE_WORDS
+        is_phrase = not is_clause and self._is_alone and _is_a_phrase(claim)
         if _YES_OR_NO.match(body) or not (is_clause or is_phrase):
             inside = None
         elif is_phrase:
@@ -118,13 +134,16 @@ class Reworder:
         if self._is_alone and not _CHINESE_VERB.search(body):
             body = f"是{body}"
         other = f"，也可能是{rival.text}" if rival else ""
-        return self._pick(rung.chinese, claim).format(body) + other + (ending or "。")
+        opener = found[0] if (found := _CHINESE_OPENER.match(body)) else ""
+        worded = self._pick(rung.chinese, claim).format(body.removeprefix(opener))
+        return opener + worded + other + (ending or "。")
 
     def _as_phrase(self, text: str) -> str:
         """A bare answer has a capital only for standing first if the rest of it has none."""
         first, _, rest = text.partition(" ")
         is_ordinary = rest.islower() and all(rarity(term) < 1 for term in terms(first))
-        is_lowered = is_ordinary or (rest and first.lower() in _PREPOSITIONS)
+        is_adverbial = first.lower() in _PREPOSITIONS and not re.match(r"the [A-Z]\w+$", rest)
+        is_lowered = is_ordinary or (rest and (is_adverbial or first == "Because"))
         return text[0].lower() + text[1:] if is_lowered and first.istitle() else text
 
     def _after_a_prefix(self, text: str) -> str | None:
@@ -148,6 +167,20 @@ class Reworder:
         fresh = [template for template in templates if self._used.count(template) == fewest]
         self._used.append(fresh[zlib.crc32(claim.encode()) % len(fresh)])
         return self._used[-1]
+
+
+def has_a_verb(text: str) -> bool:
+    """Whether English text is plainly a clause. Some clauses are missed."""
+    return bool(_PRONOUN_FIRST.match(text) or _FINITE_VERB.search(mask_verbatim(text)))
+
+
+def _is_a_phrase(text: str) -> bool:
+    """Words in lower case before a full stop may hold a verb that was missed."""
+    first, *others = mask_verbatim(text).split()
+    ordinary = [word for word in others if word.islower() and word not in _CLOSED_CLASS]
+    is_noun_phrase = first.lower() in _CLOSED_CLASS or not first[0].isalpha() or len(others) < 2
+    is_short = len(others) < _MOST_PHRASE_WORDS
+    return is_short and (is_noun_phrase or not ordinary or not text.endswith("."))
 
 
 def declining(text: str) -> str:
