@@ -23,7 +23,7 @@ CONFIDENT = 0.85
 _WORTH = {ENTAILMENT: 1.0, NEUTRAL: 0.85, CONTRADICTION: 0.0}
 _AT_TIMES = re.compile(r"\b(?:can|sometimes|often|usually|occasionally)\b|有时|经常")
 _GROUNDLESS = 0.05
-_SUREST_HEDGE = 0.8
+_SUREST = {"accept": 1.0, "review": 0.8, "abstain": 0.6}
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,9 @@ class Backing:
         votes = sum(_WORTH[label] for label in labels)
         # Half a vote on each side, since a few samples overstate both certainty and doubt.
         confidence = 1.0 if votes == len(taken) else (votes + 0.5) / (len(taken) + 1)
-        if self._report.decision != "accept":
-            confidence = min(confidence, _SUREST_HEDGE)
+        # The detector sees what NLI misses, such as a changed number, but hedges disturb it.
+        if claim == self._report.sentences[number].text or votes < len(taken):
+            confidence = min(confidence, _SUREST[self._report.decision])
         opposed = [p for p, label in zip(premises, labels, strict=True) if label == CONTRADICTION]
         rival = find_rival(claim, opposed, len(taken), question, is_alone=True)
         return Standing(confidence, confidence >= CONFIDENT, not (votes or rival), rival)

@@ -129,7 +129,7 @@ class Reworder:
 
     def _in_chinese(self, claim: str, rung: Rung, rival: Rival | None) -> str:
         body, ending = _split_ending(claim)
-        if "|" in body or ending in (":", "："):
+        if "|" in body or "：" in claim or ending == ":":
             return _tagged(claim, rung.chinese[0].format(""))
         if self._is_alone and not _CHINESE_VERB.search(body):
             body = f"是{body}"
