@@ -107,6 +107,8 @@ def _connect(address: str | None) -> None:
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     # Ray would otherwise report on its use to its makers.
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    # Its core logs an alarm about Ray Data's own actors at every start.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:

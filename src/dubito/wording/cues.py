@@ -14,9 +14,14 @@ _STATED_CHANCE = (
     r"(?:sure|certain|confident|chance|likely|positive)"
     "|(?P<tenths>[一二三四五六七八九十])成的?把握"
 )
-_CUE = re.compile(
+# Named groups, and a try at every letter, would each make the search several times slower.
+_ANY_CUE = re.compile(
+    rf"(?=\S)(?:\b|(?=n't|[^ -~]))(?:{'|'.join(pattern for pattern, _ in _TABLE)}|{_STATED_CHANCE})"
+)
+_WHICH_CUE = re.compile(
     "|".join([*(f"(?P<c{n}>{pattern})" for n, (pattern, _) in enumerate(_TABLE)), _STATED_CHANCE])
 )
+_MAY_QUOTE = re.compile("[\"“«《「`$:'‘*]")
 _VERBATIM = re.compile(
     r'(?<![A-Za-z\d])"[^"]{0,999}"|“[^”]{0,999}”|«[^»]{0,999}»|《[^》]{0,99}》|「[^」]{0,999}」'
     r"|`[^`]*`|\$[^$\s][^$]{0,999}(?<!\s)\$(?!\d)|https?://\S+"
@@ -50,7 +55,9 @@ class Cue(NamedTuple):
 
 def mask_verbatim(text: str) -> str:
     """Overwrite quotations, titles, code and links, whose words are not the writer's own."""
-    if _VERBATIM.fullmatch(text.strip()) and text.strip()[0] in '"“' and text.count(" ") > 4:
+    if not _MAY_QUOTE.search(text):
+        return text
+    if text.strip()[0] in '"“' and _VERBATIM.fullmatch(text.strip()) and text.count(" ") > 4:
         return text  # The whole answer stands in quotation marks.
     return _VERBATIM.sub(lambda found: _FILL * len(found[0]), text)
 
@@ -61,7 +68,9 @@ def find_cues(text: str) -> list[Cue]:
     # Lowering İ would lengthen the text, and shift every offset.
     own = own.replace("İ", "I").lower().replace("’", "'").replace("_", " ")
     cues = []
-    for found in _CUE.finditer(own):
+    for start in (found.start() for found in _ANY_CUE.finditer(own)):
+        found = _WHICH_CUE.match(own, start)
+        assert found is not None
         before = own[max(found.start() - 40, 0) : found.start()]
         if _ABOUT_A_MIND.match(found[0]) and _SOMEONE_ELSE.search(before):
             continue

@@ -105,10 +105,11 @@ _GENERAL: list[Rule] = [
 
 def without_hedges(clause: str, *, own_only: bool = False) -> str:
     """`own_only` keeps a hedge such as "probably", which may be part of the fact itself."""
-    text = clause
+    text, masked = clause, mask_verbatim(clause)
     for pattern, replace in _OWN if own_only else [*_OWN, *_GENERAL]:
-        for found in reversed(list(pattern.finditer(mask_verbatim(text)))):
+        for found in reversed(list(pattern.finditer(masked))):
             text = text[: found.start()] + replace(found) + text[found.end() :]
+            masked = mask_verbatim(text)
     if not any(map(str.isalnum, text)):
         return clause
     return like_a_sentence(text) if clause[:1].isupper() else text
