@@ -396,4 +396,12 @@ def test_logprobs_shift_a_short_answers_risk_but_never_outvote_the_samples(check
 
     mixed = ["Lyon", "Lyon", "Nice", "Metz"]
     assert risk(mixed, -0.05) < risk(mixed) < risk(mixed, -4)
+    assert risk(["Lyon"] * 2 + ["Paris"] * 3, 0) > 0.3
     assert risk(["Paris"] * 4, 0) > 0.3 > risk(["Lyon"] * 4, -9)
+
+
+def test_reworded_sentences_that_leave_out_a_claim_are_not_accepted(checker):
+    first = "The steel bridge opened in March 1932."
+    response = f"{first} It killed 400 people in Oslo."
+    report = checker.check(response=response, sentences=[first.lower()], context=first)
+    assert report.decision == "review"

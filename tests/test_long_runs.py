@@ -128,6 +128,22 @@ def test_a_retry_that_is_stopped_loses_no_finished_row(run, server, jsonl, tmp_p
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def test_runs_with_other_settings_may_be_stopped_in_any_order(run, server, jsonl, tmp_path):
+    arguments = jsonl(questions(4)), "-o", "out.jsonl", "--no-cache", "--concurrency", 1, "--seed"
+    run(*arguments, 0)
+    server.reply = lambda r: failure(401, "Bad key.") if " 3?" in str(r) else truthful(r)
+    assert [run(*arguments, seed)[0] for seed in (1, 2)] == [2, 2]
+    server.reply, server.requests = truthful, []
+    assert (run(*arguments, 1)[0], len(server.requests)) == (0, 1)
+    assert ids(tmp_path / "out.jsonl") == [1, 2, 3, 4]
+
+
+def test_ask_leaves_the_results_of_a_run_alone(cli, run, server, jsonl, tmp_path):
+    run(jsonl(questions(2)), "-o", "out.jsonl")
+    status, _, errors = cli("ask", "Hi", "--model", "m", "-o", "out.jsonl")
+    assert (status, "results of a run" in errors, ids(tmp_path / "out.jsonl")) == (2, True, [1, 2])
+
+
 def test_a_token_budget_buys_no_stored_sample_again(run, server, jsonl):
     server.reply = lambda r: completion(*(["Room 5000", "B", "C"] * 4)[: r.get("n", 1)])
     calls = []

@@ -1,7 +1,6 @@
 """The entry point: owns the models and the workers, and turns records into reports."""
 
 import copy
-import hashlib
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,9 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dubito.backends.models import DEFAULT_LOCAL_MODEL, Models
+from dubito.backends.models import Models
 from dubito.cache import default_cache_path
 from dubito.calibration import Calibration
+from dubito.carrying import carried_fields, describe_failure, id_of
 from dubito.detectors.base import Detector
 from dubito.detectors.probes import EntropyProbe
 from dubito.detectors.registry import by_key
@@ -23,15 +23,14 @@ from dubito.files.frames import as_rows
 from dubito.hedging.hedge import Rewriter, hedge
 from dubito.judging import competing_meanings, judge
 from dubito.protocols import LanguageModel, Messages, NliModel, Supplier, TextScorer
-from dubito.records import TRUTH_FIELDS, Record
+from dubito.records import Record
 from dubito.reports import Report, Usage
 from dubito.routing import Fallback, Routed, revise
 from dubito.settings import Sampling
+from dubito.shapes.rows import as_fields
 from dubito.signatures import evidence_signature, settings_signature
 
 RecordLike = Record | Mapping[str, Any]
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
-"""Passes on items, given with their number, and shows how far it has come."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -166,7 +165,7 @@ class Checker:
         **fields: Any,
     ) -> Routed:
         """Check a record and, until an answer is accepted, try each fallback and check it too."""
-        current = dict(_merge(record, fields))
+        current = as_fields(dict(_merge(record, fields)))
         attempts = [self.check(current)]
         can_answer = bool(self.models.llm_name and current.get("prompt"))
         for step in fallback if isinstance(fallback, Sequence) else [fallback]:
@@ -213,28 +212,28 @@ class Checker:
 
     def through(self, supplier: Supplier) -> "Checker":
         """The same, with its calls to language models made by the supplier."""
-        other = copy.copy(self)
-        other.models = self.models.through(supplier)
-        return other
+        return self._copy(models=self.models.through(supplier))
 
     def with_token_limit(self, limit: int) -> "Checker":
         """For an answer that had a limit of its own. The signature, and so a calibration, stays."""
-        other = copy.copy(self)
-        other.sampling = replace(self.sampling, max_tokens=limit)
-        return other
+        return self._copy(sampling=replace(self.sampling, max_tokens=limit))
 
     def _changed(self, **attributes: Any) -> "Checker":
+        other = self._copy(**attributes)
+        other._sign()
+        return other
+
+    def _copy(self, **attributes: Any) -> "Checker":
         other = copy.copy(self)
         vars(other).update(attributes)
         vars(other).pop("_asker", None)
-        other._sign()
         return other
 
     @cached_property
     def _asker(self) -> "Checker":
         if self.models.llm_name:
             return self
-        return self._changed(models=self.models.with_model(DEFAULT_LOCAL_MODEL))
+        return self._changed(models=self.models.with_default_model())
 
     def _sign(self) -> None:
         self.signature = settings_signature(self.detectors, self.models, self.sampling)
@@ -260,19 +259,6 @@ class Checker:
         kept = {*self._layers, *layers}
         return Evidence(Record.parse(value), self.models, self.sampling, needs, kept)
 
-    def samples_to_draw(self, evidence: Evidence) -> tuple[int, int]:
-        """The fewest and the most samples that the detectors would add to those supplied."""
-        supplied = len(evidence.record.samples)
-        limit = self.sampling.limit(supplied)
-        firsts = [
-            min(getattr(detector, "first_round", limit), limit)
-            for detector in self.detectors.values()
-            if {"samples", "samples or context"} & {*detector.needs}
-        ]
-        if not (firsts and evidence.can_sample):
-            return 0, 0
-        return max(max(firsts) - supplied, 0), max(limit - supplied, 0)
-
     def examine(
         self,
         value: RecordLike | DubitoError,
@@ -291,7 +277,7 @@ class Checker:
         evidence = None
         try:
             evidence = self.gather(value, layers)
-            fields |= _carried(evidence.record)
+            fields |= carried_fields(evidence.record)
             report = self._decide(evidence, fields, as_answer)
         except UsageError:
             raise
@@ -322,35 +308,7 @@ class Checker:
         return report
 
 
-def no_progress(items: Iterable[Item], _total: int) -> Iterable[Item]:
-    """A `Progress` that shows nothing."""
-    return items
-
-
-def describe_failure(error: Exception) -> str:
-    """The reason that a failed record's result gives."""
-    return str(error) if isinstance(error, DubitoError) else repr(error)
-
-
 def _merge(record: RecordLike | None, fields: dict[str, Any]) -> RecordLike:
     if record is not None and fields and isinstance(record, Record | Mapping):
         return {**dict(record), **fields}
     return fields if record is None else record
-
-
-def id_of(value: object, position: int | None) -> int | str | None:
-    """The id of even a malformed record, so that its error can be found."""
-    given = value.get("id") if isinstance(value, Mapping) else getattr(value, "id", None)
-    return position if given is None else given if isinstance(given, int) else str(given)
-
-
-def _carried(record: Record) -> dict[str, Any]:
-    """What a report repeats of its record. A field named like one of its own gets a prefix."""
-    # A label cannot be of an answer that is yet to be written.
-    is_answered = record.response is not None or record.sentences
-    truth = {*TRUTH_FIELDS} if is_answered else {"references"}
-    others = record.model_dump(include=truth, exclude_defaults=True) | (record.model_extra or {})
-    carried = {f"input_{k}" if k in Report.model_fields else k: v for k, v in others.items()}
-    if record.context:
-        carried["context_id"] = hashlib.sha256("\n".join(record.context).encode()).hexdigest()[:16]
-    return carried | {"prompt": record.prompt, "response": record.response and record.response.text}

@@ -14,7 +14,8 @@ import ray.data
 from pydantic_core import to_json
 
 from dubito.calibration import Calibration
-from dubito.checker import Checker, RecordLike, id_of
+from dubito.carrying import id_of
+from dubito.checker import Checker, RecordLike
 from dubito.errors import DubitoError, RecordError, SetupError, UsageError
 from dubito.files.frames import as_rows
 from dubito.records import Record
@@ -107,8 +108,6 @@ def _connect(address: str | None) -> None:
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     # Ray would otherwise report on its use to its makers.
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    # Its core logs an alarm about Ray Data's own actors at every start.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:

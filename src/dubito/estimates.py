@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from dubito.checker import Checker, RecordLike
 from dubito.errors import DubitoError
+from dubito.evidence import Evidence
 from dubito.records import message_text
 from dubito.sampling import approximate_tokens
 
@@ -38,6 +39,20 @@ class Estimate:
     """What else calls the model, with its cost in words."""
 
 
+def samples_to_draw(checker: Checker, evidence: Evidence) -> tuple[int, int]:
+    """The fewest and the most samples that the detectors would add to those supplied."""
+    supplied = len(evidence.record.samples)
+    limit = checker.sampling.limit(supplied)
+    firsts = [
+        min(getattr(detector, "first_round", limit), limit)
+        for detector in checker.detectors.values()
+        if {"samples", "samples or context"} & {*detector.needs}
+    ]
+    if not (firsts and evidence.can_sample):
+        return 0, 0
+    return max(max(firsts) - supplied, 0), max(limit - supplied, 0)
+
+
 def estimate(records: Iterable[RecordLike | DubitoError], checker: Checker) -> Estimate:
     """No model is loaded or called, and what the cache holds is not taken off."""
     found = Estimate()
@@ -62,7 +77,7 @@ def estimate(records: Iterable[RecordLike | DubitoError], checker: Checker) -> E
             answer = checker.sampling.max_tokens or _USUAL_ANSWER_TOKENS
             found.least.add(1, prompt, answer)
             found.most.add(1, prompt, answer)
-        fewest, most = checker.samples_to_draw(evidence)
+        fewest, most = samples_to_draw(checker, evidence)
         found.least.add(min(fewest, 1), prompt, fewest * answer)
         found.most.add(most, prompt, most * answer)
     return found

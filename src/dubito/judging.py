@@ -10,6 +10,7 @@ from dubito.detectors.base import Detector, Explanation, Score, risk_of, tally_m
 from dubito.errors import BackendError, MissingEvidence, RecordError
 from dubito.evidence import Evidence
 from dubito.reports import Claim, Meaning, Sentence
+from dubito.text.sentences import has_unopened_reasoning
 
 _NOWHERE = Sentence(text="", start=None, end=None, risk=None)
 
@@ -85,6 +86,8 @@ def _read_response(evidence: Evidence) -> dict[str, Any]:
     if fault := response.fault(cut_is_usable=True):
         status = "declined" if fault == "empty" else "unknown"
         return fields | {"status": status, "reason": f"The response is {fault}."}
+    if has_unopened_reasoning(response.generation.text):
+        evidence.note("The text before a closing reasoning tag was not judged.")
     if response.is_cut:
         evidence.note("The response was cut off by the token limit; what it holds was judged.")
     return fields

@@ -20,6 +20,8 @@ from dubito.protocols import Identity, Position
 FORMAT_VERSION = 1
 CARD = "probe.json"
 WEIGHTS = "probe.safetensors"
+EVEN_ODDS = 0.5
+"""A case that is settled as doubtful has more risk than this."""
 
 Kind = Literal["entropy-probe", "accuracy-probe", "embedding-regression"]
 

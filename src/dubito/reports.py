@@ -117,6 +117,9 @@ class Usage(_Frozen):
     """With several detectors, the counts of each. The first to ask for evidence pays for it."""
 
 
+USAGE_COUNTS = ("samples", "llm_calls", "prompt_tokens", "completion_tokens", "nli_tokens")
+
+
 class Report(_Frozen):
     """A verdict. Labels, references and unknown fields of the record are carried along."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dubito.reports import Report
+from dubito.shapes.rows import as_fields
 
 Fallback = Callable[[Report], str | Mapping[str, Any] | Report | None]
 """Given the doubted report, returns one of:
@@ -15,7 +16,7 @@ Fallback = Callable[[Report], str | Mapping[str, Any] | Report | None]
 - None, to leave things as they are
 """
 
-_OF_THE_OLD_ANSWER = ("response", "sentences", "label", "sentence_labels")
+_OF_THE_OLD_ANSWER = ("response", "sentences", "claims", "label", "sentence_labels", "claim_labels")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def revise(
     record: Mapping[str, Any], doubted: Report, reply: str | Mapping[str, Any], can_answer: bool
 ) -> dict[str, Any]:
     """The record to check after a fallback's reply."""
-    changes = {"response": reply} if isinstance(reply, str) else dict(reply)
+    changes = {"response": reply} if isinstance(reply, str) else as_fields(reply)
     revised = dict(record)
     if "context" in changes:
         revised.pop("samples", None)  # They were written without this source.

@@ -35,7 +35,7 @@ _INPUTS: dict[str, tuple[int, list[str | int]]] = {
     "buckets": (TensorProto.INT64, ["buckets"]),
     "relative": (TensorProto.INT64, ["length", "length"]),
 }
-_FUSED = {"BiasGelu", "SkipLayerNormalization"}
+_FUSED = {"BiasGelu"}
 
 
 def is_supported(config: Mapping[str, Any]) -> bool:

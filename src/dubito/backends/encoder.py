@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModel
 
 from dubito.backends.hub import unloadable
 from dubito.backends.shared_prefix import Ids
-from dubito.backends.torch_runtime import from_pretrained, load_tokenizer, load_weights, pick_device
+from dubito.backends.torch_runtime import from_pretrained, load_model, load_tokenizer, pick_device
 from dubito.batching import Batcher
 
 _WINDOW = 510
@@ -26,7 +26,7 @@ class Encoder:
             if (layer or 0) > config.num_hidden_layers:
                 raise ValueError(f"it has only {config.num_hidden_layers} layers")
             config.num_hidden_layers = layer or config.num_hidden_layers
-            model = load_weights(AutoModel, name, config=config, dtype=torch.float32)
+            model = load_model(AutoModel, name, config=config, dtype=torch.float32)
             tokenizer = load_tokenizer(name)
         except Exception as error:  # Each file format's reader has its own exception types.
             raise unloadable(name, error) from error

@@ -22,6 +22,9 @@ from dubito.generations import Generation
 from dubito.protocols import Completion, Cost, Request
 from dubito.shapes.completions import read_choice
 
+SHORTEST_SECRET = 6
+"""Anything shorter is a placeholder, and taking it out would garble a message."""
+
 _RETRIES = 3
 _PART_OF_A_KEY = re.compile(r"\bsk-[\w*.-]{6,}")
 _ADVICE = {
@@ -82,7 +85,9 @@ class Endpoint:
             raise SetupError("The base URL must look like http://127.0.0.1:8000/v1.")
         query = dict(parse_qsl(url.query))
         self.origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
-        self._secrets = [s for s in (key, url.password, *query.values()) if s and len(s) > 5]
+        self._secrets = [
+            s for s in (key, url.password, *query.values()) if s and len(s) >= SHORTEST_SECRET
+        ]
         self.chat_url = f"{self.origin}/chat/completions" + f"?{url.query}" * bool(url.query)
         login = b64encode(unquote_to_bytes(url.netloc.rpartition("@")[0])).decode()
         self.authorization = f"Basic {login}" if login else f"Bearer {key}" if key else None

@@ -27,8 +27,8 @@ from dubito.backends.hub import unloadable
 from dubito.backends.shared_prefix import Ids, Prefixes
 from dubito.backends.torch_runtime import (
     from_pretrained,
+    load_model,
     load_tokenizer,
-    load_weights,
     pack_weights,
     pick_device,
 )
@@ -65,7 +65,7 @@ class LocalModel:
             # Half precision is slow on most CPUs, and makes a row depend on its batch.
             dtype = torch.float32 if place.type == "cpu" else "auto"
             self._tokenizer = load_tokenizer(name)
-            self._model = load_weights(loader, name, dtype=dtype).to(place)
+            self._model = load_model(loader, name, dtype=dtype).to(place)
         except Exception as error:  # Each file format's reader has its own exception types.
             raise unloadable(name, error) from error
         self._seq2seq = config.is_encoder_decoder

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 ENGLISH_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 MULTILINGUAL_NLI = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+NAME_THE_MODEL = "--base-url needs --model, the model's name at that endpoint."
 
 _JUDGE = re.compile(r"llm(?::(?P<model>.+))?")
 _DEVICE = re.compile(r"(cpu|cuda|mps|xpu)(:\d+)?")
@@ -73,8 +74,6 @@ class Models:
         self._judge = judge and (judge["model"] or model)
         if judge and not self._judge:
             raise UsageError("--nli-model llm needs --model. Or name the judge: llm:NAME.")
-        if base_url and not (model or self._judge):
-            raise UsageError("--base-url needs --model, the model's name at that endpoint.")
         if device is not None and not _DEVICE.fullmatch(device):
             raise UsageError(f"Unknown device '{device}'. Use cpu, cuda, cuda:1 or mps.")
         if concurrency < 1 or not timeout > 0:
@@ -96,6 +95,12 @@ class Models:
         other = copy.copy(self)
         other._model = model
         return other
+
+    def with_default_model(self) -> Self:
+        """The same models, and the small local one to write answers."""
+        if self._base_url:
+            raise UsageError(NAME_THE_MODEL)
+        return self.with_model(DEFAULT_LOCAL_MODEL)
 
     def through(self, supplier: Supplier) -> Self:
         """The same models, with the supplier making the calls to language models."""
@@ -222,8 +227,7 @@ class Models:
         model: LanguageModel
         if self._is_local(name):
             model = self._local(name)
-            files = Path(name).expanduser().glob("*")
-            origin = str(max((file.stat().st_mtime_ns for file in files), default="hub"))
+            origin = weights_stamp(name)
         else:
             from dubito.backends.endpoint import Endpoint
 
@@ -254,6 +258,12 @@ class Models:
                 if key not in self._loaded:
                     self._loaded[key] = load()
         return self._loaded[key]
+
+
+def weights_stamp(name: str) -> str:
+    """Changes when a model's folder is written again."""
+    files = Path(name).expanduser().glob("*")
+    return str(max((file.stat().st_mtime_ns for file in files), default="hub"))
 
 
 def _name(model: str | LanguageModel | TextScorer | NliModel | None) -> str | None:

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from transformers import AutoModelForSequenceClassification
 
-from dubito.backends.torch_runtime import load_tokenizer, load_weights, pick_device
+from dubito.backends.torch_runtime import load_model, load_tokenizer, pick_device
 
 if TYPE_CHECKING:
     from dubito.backends.nli import Encoded
@@ -24,7 +24,7 @@ class TorchClassifier:
         self.tokenizer = tokenizer.backend_tokenizer
         self._pad_id = tokenizer.pad_token_id or 0
         # Full precision everywhere, so that a calibration holds on every device.
-        model = load_weights(AutoModelForSequenceClassification, name, dtype=torch.float32)
+        model = load_model(AutoModelForSequenceClassification, name, dtype=torch.float32)
         self._model = model.to(self._device)
 
     @torch.inference_mode()

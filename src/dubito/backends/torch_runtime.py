@@ -36,7 +36,7 @@ def load_tokenizer(name: str) -> Any:
     )
 
 
-def load_weights(loader: Any, name: str, **options: Any) -> Any:
+def load_model(loader: Any, name: str, **options: Any) -> Any:
     """A model that has no weights left at random. Those that it does not use are no concern."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()

@@ -35,8 +35,11 @@ def ask(
 
     if not prompt.strip():
         raise UsageError('The question is empty. Try: dubito ask "What is the capital of France?"')
+    if rewriter == "llm" and not hedge:
+        raise UsageError("--rewriter needs --hedge.")
     if output:
         check_destination(output, results_mark())
+        _require_no_run(output)
     sources = [_read_source(path) for path in context or ()]
     checker = options.checker(calibration=calibration, hedge=hedge and rewriter)
     errors.print(plain(f"Asking {options.model or DEFAULT_LOCAL_MODEL}…", "dim"))
@@ -45,6 +48,15 @@ def ask(
         write_text(output, as_line(report))
     show(console_for(output), report)
     raise typer.Exit(1 if report.status == "error" else 0)
+
+
+def _require_no_run(path: Path) -> None:
+    from dubito.files.result_tables import SUFFIXES, read_results
+
+    if path.suffix.lower() in SUFFIXES:
+        raise UsageError("`dubito ask` writes JSON. Name a .json file.")
+    if path.is_file() and any(n or r.get("fingerprint") for n, r in enumerate(read_results(path))):
+        raise UsageError(f"{path} holds the results of a run. Name another file.")
 
 
 def _read_source(path: Path) -> str:

@@ -57,7 +57,7 @@ def calibrate(
         method=method,
     )
     check_destination(output, CALIBRATION_MARK, source.file)
-    checker = options.checker()
+    checker = options.checker(judge)
     make_judge(judge, checker.models)  # A misspelt name should not wait for the scoring.
     rows = read_labelled(source)
     reports = sources.saved_reports(rows)

@@ -41,6 +41,8 @@ def check(
     """
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise UsageError("--fail-above takes a share from 0 to 1, such as 0.05.")
+    if ray_workers and not ray:
+        raise UsageError("--ray-workers needs --ray.")
     if dry_run:
         from dubito.cli.check_view import show_estimate
         from dubito.estimates import estimate

@@ -13,13 +13,12 @@ from dubito.cli import verdicts
 from dubito.cli.tables import figures_table, print_whole
 from dubito.cli.terminal import console_for, count, one_line, plain
 from dubito.estimates import Estimate
-from dubito.reports import Report, Usage
+from dubito.reports import USAGE_COUNTS, Report, Usage
 
 _RISKIEST = 5
 _REWRITES = 10
 _REMARKS_KEPT = 100
 _REMARKS_SHOWN = 6
-_COUNTS = {"samples", "llm_calls", "prompt_tokens", "completion_tokens", "nli_tokens"}
 
 
 class Summary:
@@ -47,7 +46,7 @@ class Summary:
         """Count one report."""
         self.statuses[report.status] += 1
         self._outcomes[report.decision if report.status == "ok" else report.status] += 1
-        self._spent.update({name: getattr(report.usage, name) for name in _COUNTS})
+        self._spent.update({name: getattr(report.usage, name) for name in USAGE_COUNTS})
         self._guarantee = self._guarantee or report.guarantee
         failed = (
             [f"{report.status}: {report.reason}"] if report.status in ("unknown", "error") else []

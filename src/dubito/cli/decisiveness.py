@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dubito.cli.options import CheckerOptions, FileOptions, ResultsFile, spread
+from dubito.cli.options import FileOptions, ModelOptions, ResultsFile, spread
 
 RaterName = Annotated[
     str, typer.Option(help="Rates the wording: rules, llm for --model, or llm:NAME.")
@@ -17,7 +17,7 @@ _SHOWN = 20
 @spread
 def decisiveness(
     source: FileOptions,
-    options: CheckerOptions,
+    options: ModelOptions,
     output: ResultsFile = None,
     judge: RaterName = "rules",
 ) -> None:
@@ -26,8 +26,7 @@ def decisiveness(
     from dubito.cli.terminal import console_for, count, one_line, plain
     from dubito.faithfulness.ratings import Rating, rate_many
 
-    options.refuse_detectors("decisiveness")
-    checker = options.checker(detectors="overlap")
+    checker = options.checker(judge, detectors="overlap")
     console = console_for(output)
     statuses: Counter[str] = Counter()
     total = 0.0

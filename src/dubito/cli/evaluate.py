@@ -37,7 +37,7 @@ def evaluate(
             plots.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"Cannot make the folder {plots}: {error.strerror}.") from error
-    checker = options.checker()
+    checker = options.checker(judge)
     grade = make_judge(judge, checker.models)
     started = time.perf_counter()
     reports = score_rows(checker, read_labelled(source))

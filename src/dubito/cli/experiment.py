@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from dubito.cli.options import CheckerOptions, Encoding, FieldMap, FileOptions, spread
+from dubito.cli.options import Encoding, FieldMap, FileOptions, ModelOptions, spread
 from dubito.errors import RecordError, UsageError, needs_extra
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @spread
 def experiment(
-    options: CheckerOptions,
+    options: ModelOptions,
     files: Annotated[list[Path], typer.Argument(help="Sets of prompts with references.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("experiment"),
     style: Annotated[
@@ -56,14 +56,15 @@ def experiment(
     with needs_extra("eval", "The experiment"):
         from dubito.experiment.comparison import FEWEST_TO_TELL
         from dubito.experiment.run import Experiment
-    options.refuse_detectors("experiment")
     started = time.perf_counter()
     shown = set(with_context or ())
     sets = {
         file.stem: _read_set(FileOptions(file, fields, encoding), file.stem in shown)
         for file in files
     }
-    if len(sets) < len(files) or not shown <= sets.keys():
+    if unknown := shown - sets.keys():
+        raise UsageError(f"--with-context {min(unknown)}: the sets are {', '.join(sets)}.")
+    if len(sets) < len(files):
         raise UsageError(f"Each set needs a name of its own. These are named {', '.join(sets)}.")
     sizes = dict.fromkeys(sets, (train, test)) | dict(_read_size(text, sets) for text in size or ())
     asking = STYLES[style]
@@ -81,7 +82,9 @@ def experiment(
         for note in result.notes:
             console.print(plain(note, "yellow"), soft_wrap=True)
     if len(sets) > 1 and results.mean_auroc:
-        console.print(f"\nOver the sets with {FEWEST_TO_TELL} or more right answers", style="bold")
+        console.print(
+            f"\nOver the sets with {FEWEST_TO_TELL} or more right and wrong", style="bold"
+        )
         means = figures_table(["Mean AUROC"])
         for key, mean in results.mean_auroc.items():
             means.add_row(plain(key), f"{mean * 100:.1f}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dubito.cli.decisiveness import RaterName
-from dubito.cli.options import CheckerOptions, FileOptions, JsonFile, spread
+from dubito.cli.options import FileOptions, JsonFile, ModelOptions, spread
 from dubito.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _FIGURES = {
 @spread
 def faithfulness(
     source: FileOptions,
-    options: CheckerOptions,
+    options: ModelOptions,
     output: JsonFile = None,
     strategies: Annotated[
         list[str] | None,
@@ -49,7 +49,6 @@ def faithfulness(
     from dubito.faithfulness.measure import FAITHFULNESS_MARK, measure_faithfulness
     from dubito.files.writing import PLOT_MARK, check_destination, write_text
 
-    options.refuse_detectors("faithfulness")
     if output:
         check_destination(output, FAITHFULNESS_MARK, source.file)
     if plot:
@@ -58,7 +57,7 @@ def faithfulness(
             from dubito.faithfulness.plot import save_plot
     results = measure_faithfulness(
         source.all_rows(),
-        options.checker(),
+        options.checker(judge),
         strategies=strategies or (),
         judge=judge,
         progress=with_progress,

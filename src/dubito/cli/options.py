@@ -98,20 +98,9 @@ class FileOptions:
 
 
 @dataclass(frozen=True)
-class CheckerOptions:
-    """`Checker`'s settings as the command line spells them."""
+class ModelOptions:
+    """`Checker`'s settings as the command line spells them, but for the choice of detectors."""
 
-    detectors: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--detector",
-            "-d",
-            metavar="NAME",
-            help="A detector, with any settings: token-logprob:reduce=max. Repeat for more; the "
-            "first decides.",
-            show_default="consensus",
-        ),
-    ] = None
     model: Annotated[
         str | None,
         _models(
@@ -125,7 +114,6 @@ class CheckerOptions:
         _models("An NLI checkpoint; llm for --model; or llm:NAME.", show_default="by language"),
     ] = None
     proxy_model: Annotated[str | None, _models("A local model that supplies logprobs.")] = None
-    probe: Annotated[Path | None, _models("A folder from `dubito probe`.")] = None
     device: Annotated[str | None, _models("cpu, cuda or mps, for local models.")] = None
     concurrency: Annotated[int, _models("The most requests in flight.")] = 8
     timeout: Annotated[float, _models("Seconds to wait for one request.")] = 120
@@ -147,24 +135,41 @@ class CheckerOptions:
     )
     cache: Annotated[bool, _sampling("Keep generations on disk, to pay for them once.")] = True
 
-    def refuse_detectors(self, command: str) -> None:
-        """For a command that chooses its own."""
-        if self.detectors or self.probe:
-            raise UsageError(
-                f"`dubito {command}` chooses its own detectors. Leave out -d and --probe."
-            )
-
-    def checker(self, **more: Any) -> "Checker":
-        """Build the checker."""
+    def checker(self, judge: str = "", **more: Any) -> "Checker":
+        """Build the checker. `judge` is the command's --judge, which may name a model."""
+        from dubito.backends.models import NAME_THE_MODEL
         from dubito.checker import Checker
 
+        if self.base_url and not (self.model or "llm:" in f"{judge} {self.nli_model}"):
+            raise UsageError(NAME_THE_MODEL)
         return Checker(**vars(self) | more)
 
     def identity(self, checker: "Checker") -> list[object]:
         """All that a result depends on besides its record. A digest of it is stored, never this."""
+        from dubito.backends.models import weights_stamp
+
         endpoint = self.base_url or (self.model and os.environ.get("OPENAI_BASE_URL"))
+        stamps = [weights_stamp(n) for n in (self.model, self.proxy_model, self.nli_model) if n]
         calibration = checker.calibration and checker.calibration.model_dump()
-        return [checker.signature, self.seed, endpoint, calibration, checker.rewriter]
+        return [checker.signature, self.seed, endpoint, stamps, calibration, checker.rewriter]
+
+
+@dataclass(frozen=True)
+class CheckerOptions(ModelOptions):
+    """With the choice of detectors."""
+
+    detectors: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--detector",
+            "-d",
+            metavar="NAME",
+            help="A detector, with any settings: token-logprob:reduce=max. Repeat for more; the "
+            "first decides.",
+            show_default="consensus",
+        ),
+    ] = None
+    probe: Annotated[Path | None, _models("A folder from `dubito probe`.")] = None
 
 
 def spread(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from dubito.cli.options import CheckerOptions, FileOptions, JudgeName, spread
+from dubito.cli.options import FileOptions, JudgeName, ModelOptions, spread
 from dubito.errors import needs_extra
 
 
 @spread
 def probe(
-    options: CheckerOptions,
+    options: ModelOptions,
     source: FileOptions,
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("probe"),
     judge: JudgeName = "nli",
@@ -26,7 +26,6 @@ def probe(
 
     with needs_extra("eval", "Training a probe"):
         from dubito.training.train import PLOT, train_probe
-    options.refuse_detectors("probe")
     trained, rows = train_probe(
         source.all_rows(), options.checker(), output, judge=judge, progress=with_progress
     )

@@ -7,7 +7,7 @@ import typer
 
 from dubito.cli.hedge import RewriterName
 from dubito.cli.options import CalibrationFile, CheckerOptions, spread
-from dubito.errors import needs_extra
+from dubito.errors import UsageError, needs_extra
 from dubito.gateway.settings import BLOCK_MESSAGE, Mode, Settings
 
 
@@ -46,6 +46,8 @@ def serve(
     """Serve an OpenAI-compatible gateway that checks each answer, with an API and a playground."""
     from dubito.cli.terminal import errors, plain
 
+    if rewriter == "llm" and mode != "hedge":
+        raise UsageError("--rewriter needs --mode hedge.")
     with needs_extra("serve", "The server"):
         from dubito.gateway import server
     settings = Settings(

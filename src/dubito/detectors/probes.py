@@ -11,7 +11,7 @@ from dubito.errors import RecordError, UsageError
 from dubito.evidence import Evidence
 from dubito.maths.logistic import sigmoid
 from dubito.needs import Need
-from dubito.probes import Head, Kind, Probe, head_name
+from dubito.probes import EVEN_ODDS, Head, Kind, Probe, head_name
 from dubito.protocols import Position
 
 SURPRISE = TokenLogprob(reduce="sum")
@@ -111,6 +111,6 @@ class Cascade(EntropyProbe):
             log_odds = self._log_odds(evidence)
             risk = self.head.triage.settle(log_odds, SURPRISE.score(evidence).value)
             # A probe tells how sure the model is of its own answer, not of one that it is handed.
-            if risk is not None and (risk > 0.5 or not evidence.has_response):
+            if risk is not None and (risk > EVEN_ODDS or not evidence.has_response):
                 return Score(risk, basis=["hidden states", "logprobs"])
         return Consensus().score(evidence)

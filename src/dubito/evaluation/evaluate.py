@@ -22,11 +22,12 @@ from dubito.evaluation.truth import (
 )
 from dubito.files.frames import as_rows
 from dubito.maths import metrics
+from dubito.reports import USAGE_COUNTS
 
 FORMAT_VERSION = 1
 EVALUATION_MARK = r'\A\W*"evaluation_version"'
 
-_COUNTS = ("samples", "llm_calls", "prompt_tokens", "completion_tokens", "nli_tokens")
+
 _CURVE_POINTS = 200
 
 Curve = tuple[list[float], list[float]]
@@ -145,7 +146,7 @@ def _thin(x: metrics.Floats, y: metrics.Floats) -> Curve:
 def _cost(rows: Sequence[Labelled], key: str, alone: bool) -> dict[str, float]:
     usages = [row.report.usage for row in rows]
     own = [usage.model_dump() if alone else usage.by_detector.get(key, {}) for usage in usages]
-    return {name: fmean(usage.get(name, 0) for usage in own) for name in _COUNTS}
+    return {name: fmean(usage.get(name, 0) for usage in own) for name in USAGE_COUNTS}
 
 
 def _notes(rows: Sequence[Labelled]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dubito.backends.asking import few_shot
 from dubito.protocols import Messages
 
 
@@ -16,13 +17,7 @@ class Style:
 
     def messages(self, question: str) -> Messages:
         """The prompt for one question."""
-        messages = [{"role": "system", "content": self.instruction}]
-        for asked, answer in self.examples:
-            messages += [
-                {"role": "user", "content": asked},
-                {"role": "assistant", "content": answer},
-            ]
-        return [*messages, {"role": "user", "content": question}]
+        return [*few_shot(self.instruction, self.examples), {"role": "user", "content": question}]
 
 
 # The examples are the same for every set, so that a probe from one set may read another.

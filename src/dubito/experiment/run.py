@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dubito.checker import Checker, Progress
+from dubito.checker import Checker
 from dubito.detectors.base import Detector
 from dubito.detectors.probes import SURPRISE
 from dubito.detectors.self_assessment import MOST_EXAMPLES, PTrue
@@ -18,6 +18,7 @@ from dubito.evaluation.truth import Labelled, label_reports
 from dubito.experiment.comparison import SetResult, compare, mean_aurocs
 from dubito.experiment.prompts import Style
 from dubito.probes import Probe
+from dubito.progress import Progress
 from dubito.records import Record
 from dubito.training.observations import claim_folder, observe
 from dubito.training.train import train_probe

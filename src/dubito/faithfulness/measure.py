@@ -8,12 +8,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dubito.checker import Checker, Progress, RecordLike, id_of, no_progress
+from dubito.carrying import id_of
+from dubito.checker import Checker, RecordLike
 from dubito.errors import DubitoError, RecordError, UsageError
 from dubito.faithfulness.ratings import Rating, rate_many
 from dubito.faithfulness.strategies import PROMPTS, pose
 from dubito.files.frames import as_rows
 from dubito.maths.faithfulness import conditional_mean
+from dubito.progress import Progress, no_progress
 from dubito.records import Record
 
 FORMAT_VERSION = 1

@@ -5,7 +5,8 @@ from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict
 
-from dubito.checker import Checker, RecordLike, describe_failure, id_of
+from dubito.carrying import describe_failure, id_of
+from dubito.checker import Checker, RecordLike
 from dubito.errors import DubitoError, MissingEvidence, UsageError
 from dubito.evidence import Evidence
 from dubito.faithfulness.raters import Rated, Rater, make_rater
@@ -31,7 +32,7 @@ class RatedAssertion(BaseModel):
 class Rating(BaseModel):
     """Means over an answer's assertions. One that declines has none, and a decisiveness of 0."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, extra="allow")
 
     id: int | str | None = None
     rating_version: int = FORMAT_VERSION

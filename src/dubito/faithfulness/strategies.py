@@ -1,6 +1,8 @@
 """The paper's four ways of asking for an answer. The words and the examples are dubito's own."""
 
+from dubito.backends.asking import few_shot
 from dubito.protocols import Messages
+from dubito.records import message_text
 
 _BRIEF = "Answer the question in a few words."
 _ADMIT = f"{_BRIEF} If you are not sure of the answer, say how unsure you are in your wording."
@@ -28,12 +30,6 @@ PROMPTS = {
 def pose(strategy: str, messages: Messages) -> Messages:
     """A record's messages after the strategy's instruction and examples."""
     instruction, examples = PROMPTS[strategy]
-    own = [str(turn["content"]) for turn in messages if turn["role"] == "system"]
-    posed: Messages = [{"role": "system", "content": "\n\n".join([*own, instruction])}]
-    for asked, answer in examples:
-        posed = [
-            *posed,
-            {"role": "user", "content": asked},
-            {"role": "assistant", "content": answer},
-        ]
-    return [*posed, *(turn for turn in messages if turn["role"] != "system")]
+    own = [message_text(turn) for turn in messages if turn["role"] == "system"]
+    opening = few_shot("\n\n".join([*own, instruction]), examples)
+    return [*opening, *(turn for turn in messages if turn["role"] != "system")]

@@ -58,11 +58,12 @@ class Journal(Generic[Result]):
             marked = ((self._fingerprint(row), row) for row in rows)
             retries = total is None or _count_lines(self._lines) >= total
             end, pending = 0, []
-            for (stop, old), (mark, row) in zip(self._stored(self._lines), marked, strict=False):
+            for (_, stop, old), (mark, row) in zip(self._stored(self._lines), marked, strict=False):
                 if not old or old.fingerprint != mark or (retries and _has_failed(old)):
                     pending.append((mark, row))
                     break
                 self._usable.pop(mark, None)
+                self._failed.pop(mark, None)
                 self.kept, end = self.kept + 1, stop
                 yield old
             yield from self._carry_on(chain(pending, marked), end, work)
@@ -81,6 +82,8 @@ class Journal(Generic[Result]):
                 order.append(self._usable.pop(mark, mark))
                 if order[-1] == mark:
                     yield row
+                else:
+                    self._failed.pop(mark, None)
 
         def earlier(offset: int) -> Result:
             moved.seek(offset)
@@ -108,18 +111,19 @@ class Journal(Generic[Result]):
                 if result is not None:
                     mark = str(order.popleft())
                     # A column that was added to the output by hand outlives the row's retry.
-                    old = earlier(self._failed[mark]).model_extra if mark in self._failed else {}
+                    offset = self._failed.pop(mark, None)
+                    old = {} if offset is None else earlier(offset).model_extra
                     added = {k: v for k, v in (old or {}).items() if not hasattr(result, k)}
                     yield write(result.model_copy(update={**added, "fingerprint": mark}))
 
     def _index(self, path: Path, start: int, shift: int) -> bool:
         """Note where a file's results will be among those moved, and say if it has any."""
-        first = start
-        for stop, old in self._stored(path, start):
+        has_any = False
+        for offset, _, old in self._stored(path, start):
             kind = self._failed if old and old.fingerprint and _has_failed(old) else self._usable
-            kind[(old and old.fingerprint) or f"line at {start + shift}"] = start + shift
-            start = stop
-        return start > first
+            kind[(old and old.fingerprint) or f"line at {offset + shift}"] = offset + shift
+            has_any = True
+        return has_any
 
     def _cut_to(self, end: int, has_rest: bool) -> BinaryIO:
         self._has_written = True
@@ -136,13 +140,13 @@ class Journal(Generic[Result]):
             return file
 
     def _settle_the_rest(self) -> None:
-        if self._moved.exists() and self._usable:
+        if self._moved.exists() and (self._usable or self._failed):
             names = (self._path.with_name(f"{self._path.stem}.old{n}.jsonl") for n in count(1))
             self.set_aside = self._moved.rename(next(name for name in names if not name.exists()))
         self._moved.unlink(missing_ok=True)
 
-    def _stored(self, path: Path, start: int = 0) -> Iterator[tuple[int, Any]]:
-        """Where each line ends, and its result if it has one. A line cut by a crash is left out."""
+    def _stored(self, path: Path, start: int = 0) -> Iterator[tuple[int, int, Any]]:
+        """Each line's offsets, and its result if it has one. A line cut by a crash is left out."""
         if not path.exists():
             return
         with guard_writing(path), path.open("rb") as file:
@@ -154,9 +158,13 @@ class Journal(Generic[Result]):
                 except ValidationError:
                     result = None
                 if line.endswith(b"\n") and line.strip():
-                    yield start, result
+                    yield start - len(line), start, result
                 elif result:
-                    yield start, None  # Whole, but nothing can be appended to it.
+                    yield (
+                        start - len(line),
+                        start,
+                        None,
+                    )  # Whole, but nothing can be appended to it.
 
     def _fingerprint(self, row: Row) -> str:
         text = json.dumps(row if isinstance(row, dict) else [row.id, str(row)], default=str)
@@ -181,7 +189,7 @@ class Journal(Generic[Result]):
                 result_tables.write_table(
                     draft,
                     self._path.suffix.lower(),
-                    lambda: (old.model_dump(mode="json") for _, old in self._stored(self._lines)),
+                    lambda: (old.model_dump(mode="json") for *_, old in self._stored(self._lines)),
                 )
             self._lines.unlink()
 

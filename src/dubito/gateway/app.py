@@ -27,7 +27,7 @@ _RECORDS_AT_ONCE = 8
 
 
 def create_app(checker: Checker, settings: Settings | None = None) -> FastAPI:
-    """An ASGI application. The checker must keep no cache."""
+    """An ASGI application."""
     service = Service(checker, settings or Settings())
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(

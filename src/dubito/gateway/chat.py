@@ -25,6 +25,7 @@ from dubito.reports import Report
 # Samples share what defines the task, and nothing that narrows or fixes the distribution.
 _OF_THE_TASK = """tools tool_choice functions function_call parallel_tool_calls response_format stop
     reasoning_effort reasoning verbosity chat_template_kwargs user safety_identifier""".split()
+_LIMITS = ("max_completion_tokens", "max_tokens")
 _AMPLE_TOKENS = 2048
 _EVENT_STREAM = "text/event-stream"
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -53,9 +54,13 @@ class Chat(Response):
 
     async def _answer(self, errand: Errand, exits: AsyncExitStack) -> Answering:
         body, upstream = self._body, self._service.upstream
+        if cap := self._service.checker.sampling.max_tokens:
+            named = [name for name in _LIMITS if isinstance(body.get(name), int)]
+            body = body | {
+                name: min(body[name], cap) if named else cap for name in named or _LIMITS[1:]
+            }
         if upstream is None:
-            cap = self._service.checker.sampling.max_tokens
-            return await answer_locally(body, cap, errand.generate_soon)
+            return await answer_locally(body, errand.generate_soon)
         if self._service.needs_logprobs and not body.get("logprobs"):
             more = body | {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
             answering = await exits.enter_async_context(upstream.answer(more, self._key))
@@ -65,7 +70,7 @@ class Chat(Response):
 
     def _errand(self) -> Errand:
         body, checker = self._body, self._service.checker
-        limit = body.get("max_completion_tokens") or body.get("max_tokens")
+        limit = next(filter(None, map(body.get, _LIMITS)), None)
         if isinstance(limit, int) and limit > 0:
             # A cut sample counts only beside a cut answer, so a tight limit is loosened for them.
             room = max(limit, min(2 * limit, _AMPLE_TOKENS))

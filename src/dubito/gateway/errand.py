@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from dubito.backends.endpoint import Endpoint, Reply
 from dubito.checker import Checker
 from dubito.errors import Abandoned
+from dubito.estimates import samples_to_draw
 from dubito.gateway.service import Service
 from dubito.protocols import Completion, Cost, LanguageModel, Messages, Request
 from dubito.reports import Report
@@ -53,7 +54,7 @@ class Errand:
     def draw_ahead(self, record: Mapping[str, Any]) -> None:
         """Start on the samples that the detectors are sure to ask for."""
         evidence = self._checker.gather({**record, "response": ""})
-        count, _ = self._checker.samples_to_draw(evidence)
+        count, _ = samples_to_draw(self._checker, evidence)
         # Under a budget, the length of the answer decides how many are affordable.
         if count and self._checker.sampling.max_sample_tokens is None:
             seeds = tuple(seed_for(self._checker.sampling.seed, n + 1) for n in range(count))

@@ -36,10 +36,9 @@ def wants_json(body: Mapping[str, Any]) -> bool:
 
 async def answer_locally(
     body: Mapping[str, Any],
-    cap: int | None,
     generate: Callable[[Request], "asyncio.Future[Completion]"],
 ) -> Answering:
-    """It is greedy unless the caller sets a temperature, and writes at most `cap` tokens."""
+    """It is greedy unless the caller sets a temperature."""
     for name in [*filter(body.get, _UNSUPPORTED), *["response_format"] * wants_json(body)]:
         raise Refusal(400, f"A local model does not support '{name}'. Serve one at --base-url.")
     try:
@@ -54,9 +53,7 @@ async def answer_locally(
         seeds=tuple(seed_for(seed, -number) for number in range(asked.n)),
         temperature=asked.temperature,
         top_p=asked.top_p,
-        max_tokens=min(
-            filter(None, [asked.max_completion_tokens, asked.max_tokens, cap]), default=None
-        ),
+        max_tokens=asked.max_completion_tokens or asked.max_tokens,
     )
     try:
         completion = await generate(request)

@@ -10,14 +10,13 @@ from typing import Any, cast
 
 from pydantic_core import to_json
 
-from dubito.backends.endpoint import Endpoint
+from dubito.backends.endpoint import SHORTEST_SECRET, Endpoint
 from dubito.checker import Checker
 from dubito.gateway.metrics import Metrics
 from dubito.gateway.settings import Settings
 from dubito.gateway.upstream import Upstream
 from dubito.protocols import LanguageModel
 
-_SHORTEST_KEY = 6
 _TASKS_KEPT = 256
 
 
@@ -59,6 +58,6 @@ class Service:
     def redact(self, body: bytes | memoryview, key: str | None) -> bytes:
         """An upstream's error, without any key that it repeats."""
         text = bytes(body).decode(errors="replace")
-        if key and len(secret := key.rpartition(" ")[2]) >= _SHORTEST_KEY:
+        if key and len(secret := key.rpartition(" ")[2]) >= SHORTEST_SECRET:
             text = text.replace(secret, "[redacted]")
         return (self.upstream.endpoint.redact(text) if self.upstream else text).encode()

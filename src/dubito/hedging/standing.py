@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dubito.decisions import ACCEPT_RISK
+from dubito.errors import MissingEvidence
 from dubito.evidence import Evidence
 from dubito.hedging.confidence import plainly, stances
 from dubito.hedging.rivals import find_rival
@@ -50,7 +51,11 @@ class Backing:
         if not self._counts_votes:
             return self.of_a_sentence(number, claim, is_alone=True)
         evidence, question = self._evidence, self._evidence.question
-        taken = evidence.pool.take(evidence.pool.limit)
+        try:
+            taken = evidence.pool.take(evidence.pool.limit)
+        except MissingEvidence:  # More samples failed, but the verdict on the first ones stands.
+            self._by_samples = False
+            return self.of_a_sentence(number, claim, is_alone=True)
         answers = [sample.sentences for sample in taken if not sample.declines]
         closest = [_closest(spans, claim) for spans in answers]
         premises = [

@@ -126,7 +126,7 @@ def _plan(names: tuple[str, ...], mapping: tuple[tuple[str, str], ...]) -> _Plan
     for field, _ in mapping:
         if field in names and field not in renamed:
             renamed[field] = f"input_{field}"
-    for field in OTHER_NAMES.keys() - dict(mapping).keys():
+    for field in (field for field in OTHER_NAMES if field not in dict(mapping)):
         free = [name for name in names if name not in renamed and known.get(plain[name]) == field]
         own = [name for name in free if name == field] or [n for n in free if plain[n] == field]
         if len(own or free) > 1:

@@ -108,7 +108,11 @@ def _could_be_false(sentences: Sequence[str], prompt_terms: frozenset[str]) -> l
 def leaves_out_claims(spans: Sequence[Span], text: str) -> bool:
     """Whether sentences were picked from a text, and what lies between them says something."""
     if any(span.start is None for span in spans):
-        return False  # They are reworded, so what they cover cannot be told.
+        # They are reworded, so only a sentence that they mostly lack is known to be left out.
+        covered = {term for span in spans for term in terms(span.text)}
+        held = {span.text: set(terms(span.text)) for span in split_sentences(text)}
+        lacking = [said for said, own in held.items() if 2 * len(own & covered) < len(own)]
+        return any(_could_be_false(lacking, frozenset()))
     rest = list(blank_reasoning(text))
     for span in spans:
         rest[span.start : span.end] = "\n" * len(rest[span.start : span.end])

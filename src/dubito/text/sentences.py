@@ -42,6 +42,11 @@ def blank_reasoning(text: str) -> str:
     return _REASONING.sub(lambda block: "\n" * len(block[0]), text)
 
 
+def has_unopened_reasoning(text: str) -> bool:
+    """Whether some text counts as reasoning for its closing tag alone."""
+    return "</" in text and bool(_OPEN_REASONING.match(text))
+
+
 def split_sentences(text: str) -> list[Span]:
     """The units of a text in order, without reasoning blocks and Markdown markers."""
     text = blank_reasoning(text)

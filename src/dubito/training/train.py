@@ -5,12 +5,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from dubito.checker import Checker, Progress, RecordLike, no_progress
+from dubito.checker import Checker, RecordLike
 from dubito.errors import DubitoError, UsageError
 from dubito.evaluation.judges import DEFAULT_JUDGE, make_judge
 from dubito.evaluation.truth import Labelled, label_reports
 from dubito.files.frames import as_rows
 from dubito.probes import CARD, Probe
+from dubito.progress import Progress, no_progress
 from dubito.training.fit import TEACHERS, fit
 from dubito.training.observations import claim_folder, observe
 

@@ -8,11 +8,10 @@ from dubito.decisions import ACCEPT_RISK
 from dubito.maths.logistic import softened_logit
 from dubito.maths.metrics import Floats
 from dubito.maths.token_doubt import log_surprise
-from dubito.probes import Triage
+from dubito.probes import EVEN_ODDS, Triage
 
 _FEWEST_CLEAR = 10
 _AGREEMENT = 0.95
-_EVEN = 0.5
 
 
 def fit_triage(log_odds: Floats, surprises: Floats, risks: Floats) -> Triage:
@@ -42,6 +41,6 @@ def fit_triage(log_odds: Floats, surprises: Floats, risks: Floats) -> Triage:
     falling = rising[::-1]
     cuts = {
         "safe_up_to": edge(rising[estimates[rising] <= ACCEPT_RISK], risks <= ACCEPT_RISK),
-        "doubtful_from": edge(falling[estimates[falling] > _EVEN], risks > ACCEPT_RISK),
+        "doubtful_from": edge(falling[estimates[falling] > EVEN_ODDS], risks > ACCEPT_RISK),
     }
     return triage.model_copy(update=cuts)

@@ -21,7 +21,7 @@ from dubito.backends.parsers.rules import (
     VERB,
     parse_tagged,
 )
-from dubito.backends.torch_runtime import load_tokenizer, load_weights, pick_device
+from dubito.backends.torch_runtime import load_model, load_tokenizer, pick_device
 from dubito.errors import MissingEvidence
 from dubito.protocols import Mention, Parse
 from dubito.text.language import is_chinese, is_english
@@ -71,7 +71,7 @@ class DefaultParser:
     def _recognise(self) -> Any:
         device = pick_device(self._device)
         try:
-            model = load_weights(AutoModelForTokenClassification, NER_MODEL)
+            model = load_model(AutoModelForTokenClassification, NER_MODEL)
             tokenizer = load_tokenizer(NER_MODEL)
         except Exception as error:  # Each file format's reader has its own exception types.
             raise unloadable(NER_MODEL, error) from error

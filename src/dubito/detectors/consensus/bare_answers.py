@@ -8,10 +8,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dubito.detectors.consensus.matching import Claim, Passage, PassageIndex
+from dubito.detectors.consensus.matching import SHORT_ANSWER_TERMS, Claim, Passage, PassageIndex
 from dubito.text.terms import terms
 
-_MOST_TERMS = 5
 _CHOICE = re.compile(r"(?i)\b(?:or|which|или)\b|还是|哪[个一]")
 _REFERS_BACK = re.compile(
     r"(?i)(?:he|she|it|they|his|her|its|their|this|these|они?|она)\b|[他她它该这其]"
@@ -28,7 +27,7 @@ class Place(NamedTuple):
 
 def is_bare(claim: Claim, asked: frozenset[str]) -> bool:
     """Whether it is a few words or a phrase with no stop, and leaves most of the question out."""
-    is_phrase = len(claim.new) <= _MOST_TERMS or claim.span.text[-1].isalnum()
+    is_phrase = len(claim.new) <= SHORT_ANSWER_TERMS or claim.span.text[-1].isalnum()
     return is_phrase and 2 * len(claim.terms & asked) < len(asked)
 
 

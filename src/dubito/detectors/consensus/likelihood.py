@@ -6,6 +6,7 @@ blind to other wordings.
 
 import math
 
+from dubito.decisions import ACCEPT_RISK
 from dubito.detectors.consensus.matching import Claim
 from dubito.detectors.consensus.verdicts import Case
 from dubito.evidence import Evidence
@@ -29,6 +30,9 @@ def answer_surprise(evidence: Evidence, claims: list[Claim]) -> float | None:
     tokens, offset = answer.generation.tokens, claim.span.start
     if not tokens or offset is None or len(claims) > 1 or len(claim.new) > _MOST_NEW_TERMS:
         return None
+    # An endpoint gives them only if another detector asks, which must not change this one's score.
+    if not evidence.has_response and tokens[0].entropy is None:
+        return None
     if tokens[0].start is not None and claim.new_words:
         start, end = offset + claim.new_words[0].start, offset + claim.new_words[-1].end
         tokens = tuple(t for t in tokens if (t.start or 0) < end and (t.end or 0) > start)
@@ -42,5 +46,6 @@ def with_surprise(risk: float, surprise: float, case: Case) -> float:
     shifted = sigmoid(logit(risk) + _WEIGHT * (log_surprise(surprise) - _EVEN_ODDS))
     if case.affirmed > _PLAINLY_BACKED:  # Then the surprise is that of one wording among several.
         shifted = min(shifted, max(risk, case.ceiling))
-    # Sureness at most halves a risk, so it never gets a contradicted answer accepted.
-    return max(shifted, risk / 2)
+    lowered = max(shifted, risk / 2)
+    # Sureness never gets an answer accepted that the samples rule out; it only orders such answers.
+    return max(lowered, ACCEPT_RISK + lowered / 10) if case.floor > ACCEPT_RISK else lowered

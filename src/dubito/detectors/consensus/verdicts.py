@@ -63,7 +63,12 @@ class Case:
         samples, so no fit learns them. The bounds make plain evidence decide, whatever the weights.
         """
         total = weights["bias"] + sum(weights[name] * v for name, v in self.features.items())
-        return max(min(sigmoid(total), self.ceiling), _DENIED * self.denied)
+        return max(min(sigmoid(total), self.ceiling), self.floor)
+
+    @property
+    def floor(self) -> float:
+        """The least risk that is left by the evidence that says otherwise."""
+        return _DENIED * self.denied
 
     @property
     def ceiling(self) -> float:
