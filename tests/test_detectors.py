@@ -121,7 +121,7 @@ def test_only_the_first_detector_decides():
     [
         ("concensus", "Did you mean consensus"),
         ("token-logprob:how=max", "Its settings: reduce"),
-        ("token-logprob:reduce=sum", "'mean' or 'max'"),
+        ("token-logprob:reduce=most", "'mean', 'max' or 'sum'"),
         ("selfcheck-ngram:n=0", "greater than 0"),
     ],
 )

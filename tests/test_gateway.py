@@ -326,10 +326,30 @@ def test_records_the_spec_and_the_metrics(server, start):
 
 def test_a_local_model_is_served(small_llm, nli):
     with gateway(Checker(SMALL_LLM, samples=3, max_tokens=7)) as client:
-        text, result, _ = said(client, stream=True)
+        text, result, body = said(client, stream=True)
+        assert (text, body.count("data:") > 6) == (said(client, stream=False)[0], True)
+        chunks = client.chat.completions.create(**MAIN, stream=True, stop=" of Fr")
+        assert "".join(each.choices[0].delta.content or "" for each in chunks) == "The capital"
         with pytest.raises(openai.BadRequestError, match="tools"):
             client.chat.completions.create(**MAIN, tools=[CALL])
     assert ("Paris" in text, result["status"]) == (True, "ok")
+
+
+def test_a_local_model_stops_writing_for_a_client_that_left(small_llm, monkeypatch):
+    lengths, generate = [], small_llm.generate
+
+    def counting(request):
+        completion = generate(request)
+        lengths.append(completion.cost.completion_tokens / len(request.seeds))
+        return completion
+
+    monkeypatch.setattr(small_llm, "generate", counting)
+    story = [{"role": "user", "content": "Write a very long story."}]
+    with gateway(Checker(SMALL_LLM, detectors="overlap")) as client:
+        with client.chat.completions.create(model="m", messages=story, stream=True) as chunks:
+            next(chunks)
+        wait_until(lambda: lengths)
+    assert (len(lengths), lengths[0] < 60) == (1, True)
 
 
 def test_sigterm_drains_and_the_log_holds_no_prompt_or_key(server, monkeypatch):

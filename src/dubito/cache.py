@@ -90,6 +90,8 @@ class CachedModel:
 
     def generate(self, request: Request) -> Completion:
         """Fetch what is stored and generate the rest."""
+        if request.watch:  # It may end a generation early.
+            return self._model.generate(request)
         keys = self._keys(request)
         found: dict[int, Generation] = {}
         changes: set[str] = set()
@@ -113,6 +115,7 @@ class CachedModel:
 
     def _keys(self, request: Request) -> dict[int, str]:
         # Each sample has its own seed, which keeps the samples of one prompt distinct.
-        settings = [self.name, self._origin, {**vars(request), "seeds": None, "layers": None}]
+        asked = {name: value for name, value in vars(request).items() if name != "watch"}
+        settings = [self.name, self._origin, asked | {"seeds": None, "layers": None}]
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
         return {seed: f"{digest.hexdigest()}:{seed}" for seed in request.seeds}

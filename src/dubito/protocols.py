@@ -1,6 +1,6 @@
 """What dubito asks of its models. Implement these to bring your own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -33,6 +33,8 @@ class Request:
     """Only the reply's first line will be read, so a model may stop there."""
     layers: tuple[int, ...] = ()
     """A local model keeps its hidden states at these, where 0 is the embeddings."""
+    watch: Callable[[int, str], bool] | None = None
+    """A local model tells it a generation's number and text so far, and ends that on True."""
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Draw:
     limit: int
     first_line: bool
     layers: tuple[int, ...]
+    watch: Callable[[str], bool] | None = None
 
     def __len__(self) -> int:
         return len(self.prompt) + min(self.limit, _USUAL_LINE if self.first_line else _USUAL_LENGTH)

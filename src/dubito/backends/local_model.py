@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,10 @@ class LocalModel:
         usual = _LINE_TOKENS if request.first_line else DEFAULT_MAX_TOKENS
         limit = min(request.max_tokens or usual, self._room(len(prompt) + 1) + 1)
         settings = request.temperature, request.top_p, limit, request.first_line, request.layers
-        draws = [Draw(prompt, seed, *settings) for seed in request.seeds]
+        draws = [
+            Draw(prompt, seed, *settings, request.watch and partial(request.watch, number))
+            for number, seed in enumerate(request.seeds)
+        ]
         rows = self._draw(draws)
         generations = [self._spell(d, row.steps) for d, row in zip(draws, rows, strict=True)]
         # An answer's last token has been read only if the model went on to say that it was done.
@@ -224,11 +227,12 @@ class LocalModel:
     def _has_ended(self, draw: Draw, steps: list[Step]) -> bool:
         if steps[-1][0] in self._stop_ids:
             return True
-        if not draw.first_line:
+        if not (draw.first_line or draw.watch):
             return False
         ids = [token for token, _ in steps]
         with self._tokenizing:
-            return "\n" in self._tokenizer.backend_tokenizer.decode(ids).lstrip()
+            text = self._tokenizer.backend_tokenizer.decode(ids)
+        return bool(draw.watch and draw.watch(text)) or (draw.first_line and "\n" in text.lstrip())
 
     @cached_property
     def _pieces(self) -> dict[int, str]:

@@ -15,8 +15,8 @@ from dubito.backends.endpoint import generation_of
 from dubito.errors import DubitoError, RecordError
 from dubito.gateway import streams
 from dubito.gateway.errand import Errand, Task
-from dubito.gateway.local_answers import answer_locally, wants_json
-from dubito.gateway.replies import Refusal, event, json_response
+from dubito.gateway.local_answers import LocalAnswer
+from dubito.gateway.replies import Refusal, event, json_response, wants_json, wants_usage
 from dubito.gateway.service import Service
 from dubito.gateway.upstream import Answering
 from dubito.gateway.verdicts import Verdict, annotation, envelope, headers_of, worst
@@ -27,7 +27,6 @@ _OF_THE_TASK = """tools tool_choice functions function_call parallel_tool_calls 
     reasoning_effort reasoning verbosity chat_template_kwargs user safety_identifier""".split()
 _LIMITS = ("max_completion_tokens", "max_tokens")
 _AMPLE_TOKENS = 2048
-_EVENT_STREAM = "text/event-stream"
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 
@@ -47,8 +46,10 @@ class Chat(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with AsyncExitStack() as exits:
             errand = exits.enter_context(self._errand())
-            with suppress(RecordError):  # The answer is still wanted, and its result will say why.
-                errand.draw_ahead(self._record)
+            # A local model takes one batch at a time, so samples would hold up the answer.
+            if self._service.upstream:
+                with suppress(RecordError):  # The answer is still wanted; its result will say why.
+                    errand.draw_ahead(self._record)
             response = await self._respond(await self._answer(errand, exits), errand)
             await response(scope, receive, send)
 
@@ -60,7 +61,7 @@ class Chat(Response):
                 name: min(body[name], cap) if named else cap for name in named or _LIMITS[1:]
             }
         if upstream is None:
-            return await answer_locally(body, errand.generate_soon)
+            return await LocalAnswer(body).begin(errand.generate_soon)
         if self._service.needs_logprobs and not body.get("logprobs"):
             more = body | {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
             answering = await exits.enter_async_context(upstream.answer(more, self._key))
@@ -84,7 +85,7 @@ class Chat(Response):
             # As anything but JSON or text, a browser could run it under this server's name.
             kind = "application/json" if "json" in answering.content_type else "text/plain"
             return Response(body, answering.status, answering.headers, kind)
-        if answering.content_type != _EVENT_STREAM:
+        if answering.content_type != streams.EVENT_STREAM:
             return await self._whole(answering, errand)
         transcript = streams.Transcript(answering.pieces)
         if self._settings.mode == "annotate":
@@ -105,8 +106,9 @@ class Chat(Response):
             raise Refusal(502, "The upstream's reply is not a chat completion.") from None
         verdicts = await self._judge(choices, errand)
         if self._body.get("stream"):
-            wants_usage = (self._body.get("stream_options") or {}).get("include_usage")
-            return self._replayed(streams.as_chunks(reply, bool(wants_usage)), verdicts, answering)
+            return self._replayed(
+                streams.as_chunks(reply, wants_usage(self._body)), verdicts, answering
+            )
         each = list(verdicts.values())
         sent = [v.applied(c, "message") for c, v in zip(reply["choices"], each, strict=False)]
         body = envelope(reply, each) | {"choices": sent} | annotation(each)
@@ -134,7 +136,9 @@ class Chat(Response):
         sent = streams.closed(list(streams.rewritten(chunks, verdicts)), {}, each)
         sent[0] |= annotation(each)  # The client's stream helper keeps the first chunk's extras.
         headers = {**answering.headers, **headers_of(worst(each).report), **_UNBUFFERED}
-        return Response(b"".join([*map(event, sent), streams.DONE]), 200, headers, _EVENT_STREAM)
+        return Response(
+            b"".join([*map(event, sent), streams.DONE]), 200, headers, streams.EVENT_STREAM
+        )
 
     async def _judge(self, choices: Sequence[dict[str, Any]], errand: Errand) -> dict[int, Verdict]:
         verdicts = {}
@@ -173,7 +177,7 @@ class Chat(Response):
 
 
 def _stream(events: AsyncIterator[bytes], headers: Mapping[str, str]) -> Response:
-    return StreamingResponse(events, 200, {**headers, **_UNBUFFERED}, _EVENT_STREAM)
+    return StreamingResponse(events, 200, {**headers, **_UNBUFFERED}, streams.EVENT_STREAM)
 
 
 def _validate(body: Any, service: Service) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor, Future
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -11,7 +11,9 @@ from dubito.backends.endpoint import Endpoint, Reply
 from dubito.checker import Checker
 from dubito.errors import Abandoned
 from dubito.estimates import samples_to_draw
+from dubito.gateway.local_answers import before_a_stop, stops_of
 from dubito.gateway.service import Service
+from dubito.generations import Generation
 from dubito.protocols import Completion, Cost, LanguageModel, Messages, Request
 from dubito.reports import Report
 from dubito.sampling import seed_for
@@ -64,7 +66,7 @@ class Errand:
     def generate_soon(self, request: Request) -> "asyncio.Future[Completion]":
         """The main answer of a model in this process."""
         assert self._service.llm is not None
-        return asyncio.wrap_future(self._soon(self._service.llm.generate, request))
+        return asyncio.wrap_future(self._soon(self._locally, self._service.llm, request, ()))
 
     async def check(self, record: Any, position: int | None = None, **options: Any) -> Report:
         """The record's report, from whatever was drawn ahead and as much more as it needs."""
@@ -109,9 +111,24 @@ class Errand:
         if isinstance(model, Endpoint) and self._service.upstream:
             completion = model.generate(request, _Line(self, parameters, self._service.calling))
         else:
-            completion = model.generate(request)
+            completion = self._locally(model, request, stops_of(parameters))
         self._service.metrics.spend(completion.cost)
         return completion
+
+    def _locally(self, model: LanguageModel, request: Request, stops: Sequence[str]) -> Completion:
+        def watch(index: int, text: str) -> bool:
+            if self._is_over or before_a_stop(text, stops) != text:
+                return True
+            return bool(request.watch and request.watch(index, text))
+
+        completion = model.generate(replace(request, watch=watch))
+        self._require_wanted()
+        texts = [before_a_stop(generation.text, stops) for generation in completion.generations]
+        cut = [
+            each if text == each.text else Generation(text=text, finish_reason="stop")
+            for text, each in zip(texts, completion.generations, strict=True)
+        ]
+        return replace(completion, generations=cut)
 
     def _soon(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
         return self._start(lambda: self._service.working.submit(work, *arguments))

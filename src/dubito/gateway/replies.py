@@ -38,6 +38,16 @@ def read_json(body: bytes) -> Any:
         raise Refusal(400, f"The body is not valid JSON: {error}.") from None
 
 
+def wants_json(body: Mapping[str, Any]) -> bool:
+    """Whether a request asks for structured output."""
+    return (body.get("response_format") or {}).get("type", "text") != "text"
+
+
+def wants_usage(body: Mapping[str, Any]) -> bool:
+    """Whether a request asks for a stream that ends with its token counts."""
+    return bool((body.get("stream_options") or {}).get("include_usage"))
+
+
 def event(data: Any) -> bytes:
     """One server-sent event."""
     return b"data: " + to_json(data, inf_nan_mode="null") + b"\n\n"

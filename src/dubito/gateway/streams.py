@@ -10,6 +10,7 @@ from dubito.gateway.replies import Refusal
 from dubito.gateway.verdicts import ENVELOPE, Verdict, annotation, envelope
 from dubito.shapes.completions import content_text
 
+EVENT_STREAM = "text/event-stream"
 DONE = b"data: [DONE]\n\n"
 
 Chunk = dict[str, Any]
