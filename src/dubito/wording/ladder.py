@@ -62,10 +62,10 @@ LADDER = (
         strength=(MEDIANS["about even"] + MEDIANS["we doubt"]) / 2,
         sentences=(
             "My guess is that {}",
-            "I'm not certain, but I think {}",
+            "I suspect that {}, but I can't confirm it",
             "{}, but I'm not sure",
         ),
-        phrases=("My guess is {}", "I'm not certain, but I think it's {}"),
+        phrases=("My guess is {}", "I think it might be {}"),
         tag="not sure",
         chinese=("我猜{}", "{}，但我不太确定"),
     ),

@@ -45,6 +45,7 @@ _CHINESE_OPENER = re.compile("(?:然而|但是|不过|此外|另外|因此|同�
 _LABELLED = re.compile(r"\W*[^:.]{1,40}:\W* \w|.*\|")
 _YES_OR_NO = re.compile(r"(?i)(?:yes|no|true|false|(?:\w+ly )?not)\b(?! \w)")
 _CHINESE_VERB = re.compile("[是于在有了为会能不]")
+_NATIONAL = ("an", "ish", "ese", "French", "Dutch", "Greek")
 _MOST_PHRASE_WORDS = 12
 _RIVAL_WEIGHT = 0.1
 _CLEAR_LEAD = 0.3
@@ -141,7 +142,8 @@ class Reworder:
     def _as_phrase(self, text: str) -> str:
         """A bare answer has a capital only for standing first if the rest of it has none."""
         first, _, rest = text.partition(" ")
-        is_ordinary = rest.islower() and all(rarity(term) < 1 for term in terms(first))
+        is_common = all(rarity(term) < 1 for term in terms(first))
+        is_ordinary = rest.islower() and is_common and not first.endswith(_NATIONAL)
         is_adverbial = first.lower() in _PREPOSITIONS and not re.match(r"the [A-Z]\w+$", rest)
         is_lowered = is_ordinary or (rest and (is_adverbial or first == "Because"))
         return text[0].lower() + text[1:] if is_lowered and first.istitle() else text
@@ -179,8 +181,9 @@ def _is_a_phrase(text: str) -> bool:
     first, *others = mask_verbatim(text).split()
     ordinary = [word for word in others if word.islower() and word not in _CLOSED_CLASS]
     is_noun_phrase = first.lower() in _CLOSED_CLASS or not first[0].isalpha() or len(others) < 2
+    is_name = len(ordinary) * 2 < len(others) + 1 and text.split()[-1][0].isupper()
     is_short = len(others) < _MOST_PHRASE_WORDS
-    return is_short and (is_noun_phrase or not ordinary or not text.endswith("."))
+    return is_short and (is_noun_phrase or is_name or not ordinary or not text.endswith("."))
 
 
 def declining(text: str) -> str:
