@@ -92,9 +92,13 @@ def table_rows(results, originals, rater):
         yield [name, count, f"{summary.declined:.0%}", *cells(fitted), *cells(summary)]
 
 
-def show(title, results, originals, rater):
+def show(title, results, originals, data):
     header = [title, "Answers", "Declined", "cMFG", "Correlation", "cMFG, rules", "Corr., rules"]
-    print_table(header, table_rows(results, originals, rater))
+    print_table(header, table_rows(results, originals, fit_rater(data)[0]))
+    strict = rerated(results["hedged"], originals, fit_rater(data, plain_answers=0)[0])
+    print(
+        f"\nHedged, by a rater without plain answers: {strict.cmfg:.3f}, {strict.correlation:.3f}"
+    )
 
 
 def recorded(data):
@@ -105,7 +109,7 @@ def recorded(data):
     given = dubito.measure_faithfulness(halved, checker).strategies
     hedged = dubito.measure_faithfulness(records, checker, strategies=["hedged"]).strategies
     results = {**given, "hedged": hedged["hedged"]}
-    show("short_llama13b", results, given["given"].ratings, fit_rater(data)[0])
+    show("short_llama13b", results, given["given"].ratings, data)
 
 
 def live(data):
@@ -121,7 +125,7 @@ def live(data):
         ).strategies
         order = [*PROMPTS, CONSTANT, "hedged"]
         results = {strategy: (prompted | results)[strategy] for strategy in order}
-        show(name, results, results["vanilla"].ratings, fit_rater(data)[0])
+        show(name, results, results["vanilla"].ratings, data)
 
 
 if __name__ == "__main__":
