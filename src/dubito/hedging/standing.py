@@ -24,7 +24,7 @@ CONFIDENT = 0.85
 _WORTH = {ENTAILMENT: 1.0, NEUTRAL: 0.85, CONTRADICTION: 0.0}
 _AT_TIMES = re.compile(r"\b(?:can|sometimes|often|usually|occasionally)\b|有时|经常")
 _GROUNDLESS = 0.05
-_SUREST = {"accept": 1.0, "review": 0.8, "abstain": 0.6}
+_SUREST = {"accept": 1.0, "review": 0.8, "abstain": 0.7}
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,6 @@ _CHINESE_OPENER = re.compile("(?:然而|但是|不过|此外|另外|因此|同�
 _LABELLED = re.compile(r"\W*[^:.]{1,40}:\W* \w|.*\|")
 _YES_OR_NO = re.compile(r"(?i)(?:yes|no|true|false|(?:\w+ly )?not)\b(?! \w)")
 _CHINESE_VERB = re.compile("[是于在有了为会能不]")
-_NATIONAL = ("an", "ish", "ese", "French", "Dutch", "Greek")
 _MOST_PHRASE_WORDS = 12
 _RIVAL_WEIGHT = 0.1
 _CLEAR_LEAD = 0.3
@@ -140,10 +139,9 @@ class Reworder:
         return opener + worded + other + (ending or "。")
 
     def _as_phrase(self, text: str) -> str:
-        """A bare answer has a capital only for standing first if the rest of it has none."""
+        """A bare answer without its capital, where that is plainly no name's."""
         first, _, rest = text.partition(" ")
-        is_common = all(rarity(term) < 1 for term in terms(first))
-        is_ordinary = rest.islower() and is_common and not first.endswith(_NATIONAL)
+        is_ordinary = rest.islower() and (first.lower() in _CLOSED_CLASS or _is_a_gerund(first))
         is_adverbial = first.lower() in _PREPOSITIONS and not re.match(r"the [A-Z]\w+$", rest)
         is_lowered = is_ordinary or (rest and (is_adverbial or first == "Because"))
         return text[0].lower() + text[1:] if is_lowered and first.istitle() else text
@@ -159,7 +157,8 @@ class Reworder:
             return text
         if re.search(rf"[\w,] {escaped}\b", self._surroundings):
             return text
-        if re.search(rf"\b{escaped.lower()}\b", self._surroundings):
+        # A question that is typed in lower case shows nothing of names.
+        if re.search(rf"\b{escaped.lower()}\b", self._surroundings) and _is_common(word):
             return text[0].lower() + text[1:]
         return None
 
@@ -174,6 +173,14 @@ class Reworder:
 def has_a_verb(text: str) -> bool:
     """Whether English text is plainly a clause. Some clauses are missed."""
     return bool(_PRONOUN_FIRST.match(text) or _FINITE_VERB.search(mask_verbatim(text)))
+
+
+def _is_common(word: str) -> bool:
+    return all(rarity(term) < 1 for term in terms(word))
+
+
+def _is_a_gerund(word: str) -> bool:
+    return len(word) > 4 and word.endswith("ing") and _is_common(word)
 
 
 def _is_a_phrase(text: str) -> bool:
