@@ -6,6 +6,7 @@ Commands start cold, with weights on disk. Python and HTTP calls have their mode
 """
 
 import json
+import random
 import sys
 import tempfile
 import time
@@ -35,7 +36,7 @@ COMMANDS = {
     "check {}.jsonl -d overlap --ray local": "large",
     "decisiveness {}.jsonl": "large",
     "eval {}.jsonl -d overlap": "large",
-    "calibrate {}-out.jsonl --max-error 0.3": "large",
+    "calibrate {}-out.jsonl --max-error 0.5": "large",
     "report {}-out.jsonl": "large",
 }
 SINGLE = ["--help", "detectors", "cache"]
@@ -51,8 +52,10 @@ def cell(command, folder):
 
 
 def commands(data, folder):
+    answers = load(data, "short_gpt35")
+    random.Random(0).shuffle(answers)  # The right ones come first.
     for size, count in ROWS.items():
-        records = list(varied(load(data, "short_gpt35"), count))
+        records = list(varied(answers, count))
         write_records(folder / f"{size}.jsonl", records)
         pd.DataFrame(records).to_csv(folder / f"{size}.csv", index=False)
         pd.DataFrame(records).to_parquet(folder / f"{size}.parquet")

@@ -71,8 +71,10 @@ class LocalModel:
         self._seq2seq = config.is_encoder_decoder
         self._window = getattr(config.get_text_config(), "max_position_embeddings", None)
         self._mixes = can_mix_prompts(self._model)
-        corners = [weight.detach().flatten()[:256] for weight in self._model.parameters()]
-        self._some_weights = torch.cat(corners).bfloat16().float().cpu().numpy().tobytes()
+        corners = torch.cat(
+            [weight.detach().flatten()[:256] for weight in self._model.parameters()]
+        )
+        self._some_weights = corners.bfloat16().float().cpu().numpy().tobytes()
         pack_weights(self._model)
         self._prefixes = share_prefixes(self._model)
         # Apart, or a few short prompts would push out the long examples that every choice shares.
