@@ -75,7 +75,7 @@ class LocalModel:
             [weight.detach().flatten()[:256] for weight in self._model.parameters()]
         )
         self._some_weights = corners.bfloat16().float().cpu().numpy().tobytes()
-        pack_weights(self._model)
+        self._is_packed = False
         self._prefixes = share_prefixes(self._model)
         # Apart, or a few short prompts would push out the long examples that every choice shares.
         self._choice_prefixes = self._prefixes and Prefixes()
@@ -213,6 +213,11 @@ class LocalModel:
         return list(map(Candidate, ids, pieces, chances[ids].tolist()))
 
     def _decode(self, draws: list[Draw]) -> list[Row]:
+        # Packing takes time and memory, which a model that only reads would never win back.
+        with self._running:
+            if not self._is_packed:
+                pack_weights(self._model)
+                self._is_packed = True
         groups = defaultdict(list)
         for draw in draws:
             # A detector's prompts of one kind share their examples, which are then read once.
