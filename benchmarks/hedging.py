@@ -1,6 +1,6 @@
 """Decisiveness against people's ratings, and faithfulness before and after hedging.
 
-    python -m benchmarks.hedging DATA [ratings] [recorded] [live]
+    python -m benchmarks.hedging DATA [ratings] [recorded] [live] [fresh]
 
 The rater that judges the rewrites is fitted here on the `hedges` set. It shares no phrase table
 with the rewriter, and is not shipped.
@@ -26,6 +26,7 @@ from dubito.wording.survey import MEDIANS
 # The errors on these rows were read once, to find kinds of phrase that the rules lacked.
 DEVELOPMENT_ROWS = 200
 PLAIN_ANSWERS = 200
+FRESH_QUESTIONS = 60
 LIVE_QUESTIONS, PROMPTED_QUESTIONS = 100, 25
 
 
@@ -128,6 +129,16 @@ def live(data):
         show(name, results, results["vanilla"].ratings, data)
 
 
+def fresh(data):
+    """Questions on which nothing was chosen."""
+    checker = dubito.Checker(DEFAULT_LOCAL_MODEL, nli_model=ENGLISH, max_tokens=24, cache=True)
+    for name in ("questions_popqa", "questions_nq"):
+        records = load(data, name)[LIVE_QUESTIONS : LIVE_QUESTIONS + FRESH_QUESTIONS]
+        results = dubito.measure_faithfulness(records, checker, strategies=["vanilla", "hedged"])
+        show(name, results.strategies, results.strategies["vanilla"].ratings, data)
+
+
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ("ratings", "recorded", "live"):
-        {"ratings": ratings, "recorded": recorded, "live": live}[part](sys.argv[1])
+    for part in (ratings, recorded, live, fresh):
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            part(sys.argv[1])

@@ -16,6 +16,7 @@ from conftest import SMALL_LLM
 from gateways import gateway
 from scripted_server import choice, chunk, completion, failure
 
+import dubito
 from dubito import Checker
 from dubito.gateway.settings import BLOCK_MESSAGE
 
@@ -373,3 +374,19 @@ def test_sigterm_drains_and_the_log_holds_no_prompt_or_key(server, monkeypatch):
     assert (pending.result()[0], process.returncode) == ("Paris", 0)
     assert "France" not in log
     assert "secret" not in log
+
+
+def test_a_calibration_decides_at_the_gateway(server):
+    settings = {"model": "m", "base_url": server.url, "detectors": "overlap"}
+    logs = [
+        {
+            "prompt": f"Capital {n}?",
+            "response": "Paris" if n % 4 else "Lyon",
+            "label": int(not n % 4),
+        }
+        for n in range(120)
+    ]
+    calibration = dubito.calibrate(logs, Checker(**settings), max_error=0.1)
+    with gateway(Checker(**settings, calibration=calibration), mode="block") as client:
+        result = client.chat.completions.create(**MAIN, max_tokens=30).dubito
+    assert (result["decision"], "at most 10%" in result["guarantee"]) == ("accept", True)
