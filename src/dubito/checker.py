@@ -14,7 +14,7 @@ from dubito.backends.models import Models
 from dubito.cache import default_cache_path
 from dubito.calibration import Calibration
 from dubito.carrying import carried_fields, describe_failure, id_of
-from dubito.detectors.base import Detector
+from dubito.detectors.base import Detector, needs_of
 from dubito.detectors.probes import EntropyProbe
 from dubito.detectors.registry import by_key
 from dubito.errors import DubitoError, UsageError
@@ -144,7 +144,7 @@ class Checker:
 
     def hedge(self, record: RecordLike | None = None, /, **fields: Any) -> Report:
         """`check`, and the response reworded to sound as sure as it is, in `hedged`."""
-        return self.with_settings(hedge=self.rewriter or "rules").check(record, **fields)
+        return self.with_hedging().check(record, **fields)
 
     def ask(self, prompt: str | Messages, *, hedge: bool = False, **fields: Any) -> Report:
         """Answer a prompt, judge the answer, and group the samples by meaning.
@@ -153,7 +153,7 @@ class Checker:
         """
         if not self.models.llm_name and isinstance(prompt, str):
             prompt = [_BE_BRIEF, {"role": "user", "content": prompt}]
-        asker = self._asker.with_settings(hedge=self.rewriter or "rules") if hedge else self._asker
+        asker = self._asker.with_hedging() if hedge else self._asker
         return asker.examine({**fields, "prompt": prompt}, as_answer=True)[0]
 
     def route(
@@ -210,6 +210,10 @@ class Checker:
         """The same models and detectors, sampling in another way or rewording the answers."""
         return self._changed(sampling=sampling or self.sampling, rewriter=hedge or self.rewriter)
 
+    def with_hedging(self) -> "Checker":
+        """The same, rewording the answers: by rules, unless it has a rewriter already."""
+        return self.with_settings(hedge=self.rewriter or "rules")
+
     def through(self, supplier: Supplier) -> "Checker":
         """The same, with its calls to language models made by the supplier."""
         return self._copy(models=self.models.through(supplier))
@@ -255,7 +259,7 @@ class Checker:
         layers: Iterable[int] = (),
     ) -> Evidence:
         """A record's evidence, of which nothing is fetched until it is asked for."""
-        needs = {need for detector in self.detectors.values() for need in detector.needs}
+        needs = needs_of(self.detectors.values())
         kept = {*self._layers, *layers}
         return Evidence(Record.parse(value), self.models, self.sampling, needs, kept)
 

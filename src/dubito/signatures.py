@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from dubito.backends.models import Models
-from dubito.detectors.base import Detector
+from dubito.detectors.base import Detector, needs_of
 from dubito.detectors.registry import describe
 from dubito.evidence import Evidence
 from dubito.needs import PROXY_NEEDS
@@ -14,7 +14,7 @@ def settings_signature(
     detectors: Mapping[str, Detector], models: Models, sampling: Sampling
 ) -> dict[str, str]:
     """The part that is known before any record is read. Seeds change no distribution."""
-    needs = {need for detector in detectors.values() for need in detector.needs}
+    needs = needs_of(detectors.values())
     signature: dict[str, object] = {
         "detectors": " | ".join(map(describe, detectors.values())),
         "nli_model": models.nli_name if "nli" in needs else None,

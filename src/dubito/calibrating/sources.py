@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from dubito.calibrating.fit import Target, fit
 from dubito.calibration import Calibration
 from dubito.checker import Checker
-from dubito.detectors.base import Detector
+from dubito.detectors.base import Detector, needs_of
 from dubito.detectors.registry import describe
 from dubito.errors import UsageError
 from dubito.evaluation.judges import DEFAULT_JUDGE, make_judge
@@ -77,7 +77,7 @@ def narrow(reports: Sequence[Report], wanted: Mapping[str, Detector]) -> list[Re
                 f"{' and '.join(described)}. Run `dubito check` with it first."
             )
     names = {key: held[describe(detector)] for key, detector in wanted.items()}
-    needs = {need for detector in wanted.values() for need in detector.needs}
+    needs = needs_of(wanted.values())
     unused = {"nli_model": frozenset({"nli"}), "proxy_model": PROXY_NEEDS}
 
     def renamed(scores: dict[str, float]) -> dict[str, float]:

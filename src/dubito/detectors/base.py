@@ -1,7 +1,7 @@
 """What a detector is, and what it returns."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Protocol
@@ -117,3 +117,8 @@ def tally_meanings(texts: Sequence[str], clusters: Sequence[int]) -> list[Meanin
         for number in dict.fromkeys(clusters)
     ]
     return sorted(meanings, key=lambda meaning: -meaning.count)
+
+
+def needs_of(detectors: Iterable[Detector]) -> set[Need]:
+    """The evidence that any of them asks for."""
+    return {need for detector in detectors for need in detector.needs}

@@ -115,7 +115,7 @@ def hedged_apart(rows: Sequence[Record | DubitoError], checker: Checker) -> Iter
     """The records with reworded responses, and only such samples as the rewording never saw."""
     # Supplied samples are halved, and drawn ones come from another seed.
     sampling = replace(checker.sampling, samples=None, seed=checker.sampling.seed + 1)
-    hedging = checker.with_settings(sampling=sampling, hedge=checker.rewriter or "rules")
+    hedging = checker.with_settings(sampling=sampling).with_hedging()
     reports = hedging.check_many(_with(row, samples=_halves(row)[0]) for row in rows)
     for row, report in zip(rows, reports, strict=True):
         if report.hedged is None:

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from dubito.backends.endpoint import SHORTEST_SECRET, Endpoint
 from dubito.checker import Checker
+from dubito.detectors.base import needs_of
 from dubito.gateway.metrics import Metrics
 from dubito.gateway.settings import Settings
 from dubito.gateway.upstream import Upstream
@@ -25,12 +26,12 @@ class Service:
 
     def __init__(self, checker: Checker, settings: Settings) -> None:
         if settings.mode == "hedge":
-            checker = checker.with_settings(hedge=checker.rewriter or "rules")
+            checker = checker.with_hedging()
         self.checker, self.settings, self.metrics = checker, settings, Metrics()
         self.model = checker.models.llm_name
         self.upstream: Upstream | None = None
         self.llm = checker.models.llm() if self.model else None
-        needs = {need for detector in checker.detectors.values() for need in detector.needs}
+        needs = needs_of(checker.detectors.values())
         self.needs_logprobs = "logprobs" in needs and not checker.models.scorer_name
         if "nli" in needs or checker.rewriter:
             checker.models.nli(english=True)
