@@ -88,8 +88,8 @@ def test_the_network_is_the_one_that_ships_and_resumes_its_training(tmp_path):
 
     trainer = Trainer(network, tmp_path / "run.checkpoint")
     before = trainer.average["head.bias"].clone()
-    trainer.run([example], tokenizer, steps=2)
+    trainer.run([example], tokenizer, 2, (1e-3, 1e-4))
     assert not torch.equal(before, trainer.average["head.bias"])
     resumed = Trainer(network, tmp_path / "run.checkpoint")
-    resumed.run([example], tokenizer, steps=2)
+    resumed.run([example], tokenizer, 2, (1e-3, 1e-4))
     assert torch.equal(resumed.average["head.bias"], trainer.average["head.bias"])

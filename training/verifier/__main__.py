@@ -17,7 +17,7 @@ from dubito.models.nli.onnx_runtime import OnnxDeberta
 from dubito.models.nli.tagger import fingerprint
 from training.verifier.calibration import calibrate
 from training.verifier.examples import read_rows
-from training.verifier.mixture import RECIPES, held_out, training_set
+from training.verifier.mixture import RECIPES, held_out, training_sets
 from training.verifier.network import Network
 from training.verifier.report import table
 from training.verifier.scores import score
@@ -44,10 +44,11 @@ def _make(adapter: str, data: Path, work: Path, without: str | None) -> None:
     tokenizer = prepare(Tokenizer.from_file(str(files.vocabulary)))
     # What was derived from a set has its groups.
     banned = {row["group"] for row in read_rows(data, without)} if without else set()
-    examples = [example for example in training_set(recipe, data) if example.group not in banned]
     torch.manual_seed(0)
     trainer = Trainer(Network(files), work / f"{name}.checkpoint")
-    trainer.run(examples, tokenizer, recipe.steps)
+    for round_, drawn in zip(recipe.rounds, training_sets(recipe, data), strict=True):
+        examples = [example for example in drawn if example.group not in banned]
+        trainer.run(examples, tokenizer, round_.steps, round_.rates)
     weights = {key: weight.half() for key, weight in trainer.average.items()}
     save_file(weights, trained := work / f"{name}.safetensors")
 

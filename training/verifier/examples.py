@@ -101,10 +101,14 @@ def _edits(response: str, right: list[str]) -> list[Mark]:
 
 
 def templates() -> Iterator[Example]:
-    """The written examples that bring their own source, with their slots still open."""
+    """The written examples that bring their own source, with their slots still open.
+
+    One that names no source has that of the example before it.
+    """
+    source: tuple[str, ...] = ()
     for task, entry in _entries():
-        if "source" in entry:
-            source = tuple(entry["source"])
+        if "group" not in entry:
+            source = tuple(entry.get("source", source))
             question, language = entry.get("question", ""), entry.get("language", "en")
             group = "".join(source)
             yield Example("written", group, source, question, entry["answer"], [], task, language)

@@ -1,6 +1,7 @@
 """What each adapter is trained on, and how much of it."""
 
 import random
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -14,28 +15,54 @@ from training.verifier.records import records
 from training.verifier.statements import statements
 
 
+class Round(NamedTuple):
+    """A stretch of training on one mixture."""
+
+    steps: int
+    rates: tuple[float, float]
+    """The learning rate after a short warm-up, and at the end."""
+    drawn: dict[str, int]
+    """Counts of examples, of which a fifth are then held out.
+
+    A set is gone through before any of it repeats. "/other" is its part that is not English.
+    """
+
+
 class Recipe(NamedTuple):
-    """The counts are of examples, of which a fifth are then held out."""
+    """How one adapter is made."""
 
     checkpoint: str
-    steps: int
-    drawn: dict[str, int]
-    """A set is gone through before any of it repeats. "/other" is its part that is not English."""
+    rounds: list[Round]
     scored: dict[str, int]
-    """At most so many of the held-out ones."""
+    """At most so many of the held-out examples."""
 
 
 RECIPES = {
     "english": Recipe(
         ENGLISH_NLI,
-        1000,
-        {
-            **{"ragtruth": 1283, "cropped": 100, "restyled": 750, "listings": 170},
-            **{"summedits": 450, "wice": 230, "rag_chats": 150, "data_to_text": 100},
-            **{"factcg": 150, "written": 4600, "sentences": 350, "unrelated": 160},
-            **{"records": 750, "answers": 250, "copies": 500, "statements": 750},
-            **{"calls": 170, "memory": 150},
-        },
+        [
+            Round(
+                1000,
+                (1.1e-3, 1.1e-4),
+                {
+                    **{"ragtruth": 1283, "cropped": 100, "restyled": 750, "listings": 170},
+                    **{"summedits": 450, "wice": 230, "rag_chats": 150, "data_to_text": 100},
+                    **{"factcg": 150, "written": 4600, "sentences": 350, "unrelated": 160},
+                    **{"records": 750, "answers": 250, "copies": 500, "statements": 750},
+                    **{"calls": 170, "memory": 150},
+                },
+            ),
+            Round(
+                240,
+                (7e-4, 6e-4),
+                {
+                    **{"ragtruth": 150, "restyled": 250, "listings": 20, "summedits": 480},
+                    **{"wice": 30, "rag_chats": 30, "data_to_text": 80, "written": 850},
+                    **{"sentences": 60, "unrelated": 30, "records": 120, "answers": 40},
+                    **{"copies": 80, "statements": 150, "calls": 30, "memory": 20},
+                },
+            ),
+        ],
         {
             **{"ragtruth": 300, "rag_modern": 300, "summedits": 150, "wice": 100},
             **{"rag_chats": 100, "data_to_text": 80, "written": 300, "restyled": 60},
@@ -43,29 +70,39 @@ RECIPES = {
     ),
     "multilingual": Recipe(
         MULTILINGUAL_NLI,
-        980,
-        {
-            **{"written/other": 2900, "sentences/other": 200, "unrelated/other": 100},
-            **{"answers/other": 200, "copies/other": 150, "statements/other": 450},
-            **{"memory/other": 50, "written": 600, "cropped": 200, "records": 200},
-            "statements": 150,
-        },
+        [
+            Round(
+                980,
+                (1.1e-3, 1.1e-4),
+                {
+                    **{"written/other": 2900, "sentences/other": 200, "unrelated/other": 100},
+                    **{"answers/other": 200, "copies/other": 150, "statements/other": 450},
+                    **{"memory/other": 50, "written": 600, "cropped": 200, "records": 200},
+                    "statements": 150,
+                },
+            ),
+        ],
         {"written/other": 200, "ragtruth": 40},
     ),
 }
 
 
-def training_set(recipe: Recipe, data: Path) -> list[Example]:
-    """No held-out group is among them."""
-    drawn = (example for item in recipe.drawn.items() for example in draw(data, *item))
-    return [example for example in drawn if not is_held_out(example.group)]
+def training_sets(recipe: Recipe, data: Path) -> Iterator[list[Example]]:
+    """Each round's examples. It takes up each set where the last left off."""
+    used: Counter[str] = Counter()
+    for round_ in recipe.rounds:
+        drawn = []
+        for name, count in round_.drawn.items():
+            drawn += draw(data, name, used[name] + count)[used[name] :]
+            used[name] += count
+        yield [example for example in drawn if not is_held_out(example.group)]
 
 
 def held_out(recipe: Recipe, data: Path) -> Iterator[Example]:
     """Rows of the public sets, and written examples, half of them with one error."""
     for name, count in recipe.scored.items():
         rng = random.Random(0)
-        if name.startswith(("written", "restyled")):
+        if name.startswith(("written", "requests", "restyled")):
             rows = [_with_one_error_or_none(template, rng) for template in _templates(data, name)]
         else:
             rows = examples.public(data, name)
@@ -83,7 +120,13 @@ def _with_one_error_or_none(template: Example, rng: random.Random) -> Example:
 def _templates(data: Path, name: str) -> list[Example]:
     if name == "restyled":
         return list(examples.restyled(data))
-    return [t for t in examples.templates() if (t.language != "en") == name.endswith("/other")]
+    kind, _, other = name.partition("/")
+    return [
+        template
+        for template in examples.templates()
+        if (template.language != "en") == bool(other)
+        and (template.task == "requests") == (kind == "requests")
+    ]
 
 
 def draw(data: Path, name: str, count: int) -> list[Example]:
@@ -104,6 +147,7 @@ def draw(data: Path, name: str, count: int) -> list[Example]:
         "restyled": lambda: _filled(_templates(data, name), rng),
         "listings": lambda: listings(ragtruth(), rng),
         "written": written,
+        "requests": written,
         "sentences": lambda: (derived.one_sentence(e, rng) for e in written()),
         "unrelated": lambda: derived.unrelated(written(), rng),
         "calls": lambda: _filled([t for t in examples.templates() if t.task == "calls"], rng),

@@ -14,7 +14,6 @@ from training.verifier.labels import label, trainable
 from training.verifier.loss import loss_of
 from training.verifier.network import LONGEST, Network
 
-_RATE = 1.1e-3
 _SPEEDS = {"up": 1.0, "down": 0.4, "features": 2.0, "shortcut": 4.0, "pooler": 0.05, "head": 0.4}
 _EXAMPLES_PER_STEP = 8
 _WARM_UP = 20
@@ -27,7 +26,8 @@ class Trainer:
     """A network, its optimiser, and the running average of its weights, which is what ships."""
 
     def __init__(self, network: Network, checkpoint: Path) -> None:
-        self._network, self._checkpoint, self._step = network, checkpoint, 0
+        self._network, self._checkpoint = network, checkpoint
+        self._step = self._end = 0
         self._weights = dict(network.named_parameters())
         groups = [
             {"params": [w for n, w in self._weights.items() if n.startswith(kind)], "speed": speed}
@@ -38,25 +38,30 @@ class Trainer:
         if checkpoint.exists():
             self._resume()
 
-    def run(self, examples: list[Example], tokenizer: Tokenizer, steps: int) -> None:
-        """The rate rises briefly, and then falls to a tenth."""
-        for batch in islice(_batches(examples), self._step, steps):
+    def run(
+        self, examples: list[Example], tokenizer: Tokenizer, steps: int, rates: tuple[float, float]
+    ) -> None:
+        """One more round, or what a resumed run has left of it."""
+        start, self._end = self._end, self._end + steps
+        for batch in islice(_batches(examples), min(steps, self._step - start), steps):
             for example in batch:
                 for window in trainable(label(example, tokenizer)):
                     if len(window.ids) <= LONGEST:
                         (loss_of(self._network(window), window) / len(batch)).backward()
-            self._update(min(1, (self._step + 1) / _WARM_UP) * (1 - 0.9 * self._step / steps))
+            done = self._step - start
+            rate = rates[0] + (rates[1] - rates[0]) * done / steps
+            self._update(rate * min(1, (done + 1) / _WARM_UP))
             if self._step % _PROJECT_EVERY == 0:
                 self._network.project_positions()
-            if self._step % _SAVE_EVERY == 0 or self._step == steps:
+            if self._step % _SAVE_EVERY == 0 or self._step == self._end:
                 self._save()
-                print(f"{self._checkpoint.stem}: step {self._step} of {steps}", flush=True)
+                print(f"{self._checkpoint.stem}: step {self._step} of {self._end}", flush=True)
 
     @torch.no_grad()
-    def _update(self, share: float) -> None:
+    def _update(self, rate: float) -> None:
         torch.nn.utils.clip_grad_norm_(self._weights.values(), 2.0)
         for group in self._optimiser.param_groups:
-            group["lr"] = _RATE * share * group["speed"]
+            group["lr"] = rate * group["speed"]
         self._optimiser.step()
         self._optimiser.zero_grad()
         self._step += 1
