@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from dubito.detectors.consensus.verifier import ADAPTERS
 from dubito.models.loading import ENGLISH_NLI
-from dubito.models.nli.checkpoint import prepare
+from dubito.models.nli.checkpoint import prepare, read_config
 from dubito.models.nli.deberta import find_files
 from training.verifier import examples
 from training.verifier.labels import label
@@ -70,7 +70,7 @@ def test_the_network_is_the_one_that_ships_and_resumes_its_training(tmp_path):
     from training.verifier.network import Network
     from training.verifier.train import Trainer
 
-    files = find_files(ENGLISH_NLI)
+    files = find_files(ENGLISH_NLI, read_config(ENGLISH_NLI))
     tokenizer = prepare(Tokenizer.from_file(str(files.vocabulary)))
     example = examples.fill(TEMPLATE, {0})
     (window,) = label(example, tokenizer)

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from tokenizers import Tokenizer
 
 from dubito.detectors.consensus import verifier
-from dubito.models.nli.checkpoint import prepare
+from dubito.models.nli.checkpoint import prepare, read_config
 from dubito.models.nli.deberta import find_files
 from dubito.models.nli.onnx_runtime import OnnxDeberta
 from dubito.models.nli.tagger import fingerprint
@@ -40,7 +40,7 @@ def main() -> None:
 
 def _make(adapter: str, data: Path, work: Path, without: str | None) -> None:
     recipe, name = RECIPES[adapter], f"{adapter}-without-{without}" if without else adapter
-    files = find_files(recipe.checkpoint)
+    files = find_files(recipe.checkpoint, read_config(recipe.checkpoint))
     tokenizer = prepare(Tokenizer.from_file(str(files.vocabulary)))
     # What was derived from a set has its groups.
     banned = {row["group"] for row in read_rows(data, without)} if without else set()

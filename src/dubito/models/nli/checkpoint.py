@@ -64,7 +64,7 @@ class NliCheckpoint:
 
         with loading(name):
             config = read_config(name)
-            if can_run_on(device) and (files := find_files(name)):
+            if can_run_on(device) and (files := find_files(name, config)):
                 tokenizer = Tokenizer.from_file(str(files.vocabulary))
                 return cls(name, tokenizer, OnnxDeberta(files, device, quantized=quantized), config)
             with needs_extra("local", f"Running {name} on {device or 'this machine'}"):

@@ -1,6 +1,5 @@
 """What a DeBERTa-v3 checkpoint is made of, and how it numbers the distance between tokens."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,10 +29,9 @@ class DebertaFiles(NamedTuple):
     weights: Path
 
 
-def find_files(checkpoint: str) -> DebertaFiles | None:
+def find_files(checkpoint: str, config: Mapping[str, Any]) -> DebertaFiles | None:
     """Downloaded if need be. None for another architecture, or for other file formats."""
-    config_file = model_file(checkpoint, "config.json")
-    if config_file is None or not is_supported(config := json.loads(config_file.read_bytes())):
+    if not is_supported(config):
         return None
     vocabulary = model_file(checkpoint, "tokenizer.json")
     weights = vocabulary and model_file(checkpoint, "model.safetensors")

@@ -56,8 +56,7 @@ class Tagger:
     def load(cls, checkpoint: str, adapters: Sequence[Path], device: str | None) -> Self | None:
         """With the adapter that was trained on these weights, under whatever name or folder."""
         with loading(checkpoint):
-            read_config(checkpoint)
-            if (files := find_files(checkpoint)) is None:
+            if (files := find_files(checkpoint, read_config(checkpoint))) is None:
                 return None
             own = fingerprint(files)
             fitting = [a for a in adapters if _metadata(a)["checkpoint_digest"] == own]
