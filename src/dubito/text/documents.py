@@ -19,9 +19,10 @@ from dubito.text.tables import RowOfCells, delimited_rows, html_tables, markdown
 _IS_ESCAPED = re.compile(r'(?<!")\{(?:\\n|\s)*+\\"|\\u[\da-fA-F]{4}')
 _PLAIN_JSON = re.compile(r'\{\s*+"')
 _DATA_FENCES = frozenset(["", *"json jsonl csv tsv html markdown md text txt".split()])
+_LINE_BREAK_HYPHEN = re.compile(r"[-\u00ad\u2010][ \r]*+\n")
 # A page number may stand between the halves of a word.
 _BROKEN_WORD = re.compile(
-    r"(?<![^\W\d_])([^\W\d_]++)([-\u00ad\u2010][ \r]*+\n\s*+(?:\d{1,4}[ \r]*+\n\s*+)?)"
+    rf"(?<![^\W\d_])([^\W\d_]++)({_LINE_BREAK_HYPHEN.pattern}\s*+(?:\d{{1,4}}[ \r]*+\n\s*+)?)"
     r"(?!(?:and|or|und|oder)\s)(?=([a-zß-ÿﬀ-ﬆ]++))"
 )
 _COMPOUND = re.compile(r"(?<![^\W\d_])[^\W\d_]++-[^\W\d_]++")
@@ -85,9 +86,8 @@ def scoped_units(
 
 
 def _read(text: str, depth: int) -> Iterator[SourceLine]:
-    if not _PLAIN_JSON.search(text) and (
-        _IS_ESCAPED.search(text) or ("\n" not in text.strip() and text.count("\\n") > 1)
-    ):
+    is_one_line = text.count("\\n") > 1 and "\n" not in text.strip()
+    if "\\" in text and not _PLAIN_JSON.search(text) and (is_one_line or _IS_ESCAPED.search(text)):
         text = unescaped(text)
     text = _without_data_fences(text)
     # Each structure leaves a list item in its place, through which it gets its scope.
@@ -194,7 +194,7 @@ def _as_markdown(found: re.Match[str]) -> str:
 
 def _mend_words(text: str) -> str:
     """Join words that a line break split, unless the text writes them with a hyphen elsewhere."""
-    if not _BROKEN_WORD.search(text):
+    if not _LINE_BREAK_HYPHEN.search(text):
         return text
     compounds = set(_COMPOUND.findall(text.lower()))
 
@@ -228,7 +228,8 @@ def _part_of_row(text: str, row: RowOfCells, span: Span) -> str:
 
 
 def _plain(text: str) -> str:
-    return spell_marks(without_markup(" ".join(text.translate(_LIGATURES).split())))
+    text = text if text.isascii() else text.translate(_LIGATURES)
+    return spell_marks(without_markup(" ".join(text.split())))
 
 
 def _joined(parts: Sequence[str]) -> str:

@@ -72,7 +72,7 @@ def unescaped(text: str) -> str:
 
 def find_json(text: str) -> Iterator[tuple[int, int, list[JsonLine]]]:
     """The offsets and lines of each object or array of objects."""
-    position = 0
+    position = 0 if "{" in text else len(text)
     while opening := _OPENING.search(text, position):
         root, position = parse(text, opening.start())
         if lines := list(_lines(root, "", "")):

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 from dubito.text.numbers import MONTHS, ROMAN
 
-_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b(?!-)")
-_NUMBERED_NAME = re.compile(r"\b([A-Z][a-z]+ )([IVX]{2,})\b")
+# These open with a set of characters, to which a search skips quickly, and then look behind it.
+_ISO_DATE = re.compile(r"(\d(?<!\w.)\d{3})-(0[1-9]|1[0-2])-([0-3]\d)\b(?!-)")
+_NUMBERED_NAME = re.compile(r"([A-Z](?<!\w.)[a-z]+ )([IVX]{2,})\b")
 _VERSION = re.compile(
     r"(?:\b(?i:version|release|section|v)\s?"
     r"|\b(?!About|Around|Only|Take|USD|EUR|GBP|CAD|AUD|CHF|CNY|INR)[^\WA-Z]*+[A-Z]\w{2,}+ )"

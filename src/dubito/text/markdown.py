@@ -13,7 +13,7 @@ LINE_MARKER = re.compile(
     r"(?P<item>(?:[-*+•]|(?P<number>\d{1,2})[.)]|#{1,6})\s+|\d{1,2}、|\|)?"
 )
 _IMAGE = re.compile(r"!\[[^\[\]\n]*+\]\([^()\n]*+\)|<img\s[^<>]*+>")
-_INLINE = re.compile(r"[*_`]|\]\(")
+_INLINE = re.compile(r"\*|_|`|\]\(")
 _STRAY_BOLD = re.compile(r"(?<![\w)\s*])\*\*(?!\*)|^\*\*|\*\*$|(?<=\s)\*\*(?=[^\W\d])")
 
 

@@ -13,6 +13,8 @@ _DECORATION = re.compile(rf"(?<=[.!。！]) ?[{TICKS}]\ufe0f?|(?<=\d) ?✖\ufe0f
 
 def spell_marks(text: str) -> str:
     """Both "Parking: ✅" and "✅ Parking" become "Parking: yes"."""
+    if text.isascii() and not text.startswith("["):
+        return text
     if bullet := _BULLET.match(text):
         rest = text[bullet.end() :]
         if not _MARK.search(rest):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dubito.text.markdown import LINE_MARKER, without_markup
 from dubito.text.sentences import Span
 
-_LINE = re.compile(r"(?m)^[^\n]*")
+_LINE = re.compile(r"(?m)^(?:[^\n]+|(?<!\n\n))")
 _UNDERLINE = re.compile(r"\s*+(?:(={3,})|-{3,})\s*+")
 _BOLD_LINE = re.compile(r"\*\*[^*]++\*\*[:：]?")
 _TITLE = re.compile(r"(?![a-z])(?:[^\s:：|,，;。]++ ?){1,8}(?<![.!?。！？])")
@@ -30,7 +30,7 @@ class _Line(NamedTuple):
 
 
 def line_bounds(text: str) -> list[tuple[int, int]]:
-    """The offsets of every line, blank ones too."""
+    """The offsets of every line. One empty line stands for a run, as blanked JSON leaves."""
     return [(line.start(), line.end() - line[0].endswith("\r")) for line in _LINE.finditer(text)]
 
 

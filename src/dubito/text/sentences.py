@@ -20,14 +20,14 @@ _OPEN_REASONING = re.compile(
     rf"(?s)(?:(?!<{_TAG}>|```).)*?(?<![`'\"“‘(])(?<!\w )</{_TAG}>(?![`,.])"
 )
 _LINE = re.compile(r"[^\r\n]+")
-_NUMBERED = re.compile(r"(?m)^[ \t>]*+\d{1,2}[.)]\s")
+_NUMBERED = re.compile(r"\n[ \t>]*+\d{1,2}[.)](?=\s)")
 _LONE_MARK = re.compile(rf"[{TICKS}{CROSSES}]\W?")
 _WORD = re.compile(r"[^\W_]")
 _INITIALS = re.compile(r"(?:[^\W\d_]\.\s*){2,}")
 _SMALL_WORD = re.compile(r"\s*+[a-zа-я]++\b")
 _ABBREVIATED = re.compile(
-    r"(?i)(?:(?<=\bapprox\. )|(?<=\b(?:incl|excl)\. )|(?<=\b(?:max|est|avg)\. )|(?<=\bca\. ))"
-    r"[$€£]?\d"
+    r"(?i)(?=[$€£]?\d)"
+    r"(?:(?<=\bapprox\. )|(?<=\b(?:incl|excl)\. )|(?<=\b(?:max|est|avg)\. )|(?<=\bca\. ))"
 )
 _SETTING = re.compile(r"[\w.-]{1,40}+(?: [\w-]{1,20}+){0,2}(?::(?: |$)| = )")
 _BARE_NO = re.compile(r" no\.\** (?=[A-Z][a-z])")
@@ -64,7 +64,7 @@ def split_sentences(text: str) -> list[Span]:
     language = splitter_language(text)
     bounds: list[tuple[int, int]] = []
     position = 0
-    has_list = len(_NUMBERED.findall(text)) > 1
+    has_list = len(_NUMBERED.findall(f"\n{text}")) > 1
     for code in code_blocks(text):
         bounds += _prose_bounds(text, _blocks(text, position, code.start, has_list), language)
         bounds.append((code.code_start, code.code_end))
@@ -116,9 +116,11 @@ def _prose_bounds(
 ) -> Iterator[tuple[int, int]]:
     for begin, stop in blocks:
         capital = text[begin : begin + 1].isupper()
+        # The splitter takes "no." for the abbreviation of "number".
+        has_no = text.find(" no.", begin, stop) >= 0
         for sentence, position in _segment(text, begin, stop, language):
-            # The splitter takes "no." for the abbreviation of "number".
-            for reply in _BARE_NO.finditer(text, max(begin, position - len(sentence)), position):
+            start = position - len(sentence)
+            for reply in _BARE_NO.finditer(text, max(begin, start), position) if has_no else ():
                 yield begin, reply.end()
                 begin = reply.end()
             # Where sentences begin with capitals, a small letter shows that a stop ended none.
@@ -160,13 +162,16 @@ def _blocks(text: str, start: int, end: int, has_list: bool) -> list[tuple[int, 
         skip = marker.start("item") if is_answer else marker.end()
         body = line[0][skip:]
         adjacent = bool(blocks) and text[blocks[-1][1] : line.start()] in ("\n", "\r\n")
-        unfinished = previous[-1:].isalnum() or previous.endswith(",")
-        wraps = body[:1].islower() or len(previous) >= _WRAPPED_LINE
-        wraps = wraps and not (_SETTING.match(body) and _SETTING.match(previous))
         is_value = previous.endswith(":") and _LONE_MARK.fullmatch(body.strip())
-        if is_value or (adjacent and unfinished and wraps and not marker["item"]):
+        if is_value or (adjacent and not marker["item"] and _wraps(previous, body)):
             blocks[-1] = blocks[-1][0], line.end()
         else:
             blocks.append((line.start() + skip, line.end()))
         previous = "" if "#" in marker[0] else body.rstrip()
     return blocks
+
+
+def _wraps(line: str, following: str) -> bool:
+    is_unfinished = line[-1:].isalnum() or line.endswith(",")
+    goes_on = following[:1].islower() or len(line) >= _WRAPPED_LINE
+    return is_unfinished and goes_on and not (_SETTING.match(following) and _SETTING.match(line))

@@ -122,11 +122,11 @@ def _delimited_table(
 ) -> tuple[list[RowOfCells], int] | None:
     """The table whose header is line `at`, and the number of the line after it."""
     start, end = lines[at]
-    if text.find(delimiter, start, end) < 0:
+    if text.find(delimiter, start, end) < 0 or not _are_short(_fields(text, start, end, delimiter)):
         return None
-    columns = _fields(text, start, end, delimiter)
+    columns = list(_fields(text, start, end, delimiter))
     names = [column.text for column in columns]
-    if not (_are_short(columns) and all(map(_COLUMN_NAME.fullmatch, names))):
+    if not all(map(_COLUMN_NAME.fullmatch, names)):
         return None
     # Prose has a space after its commas, so there it takes more to be sure.
     is_spaced = delimiter != "\t" and text.find(delimiter + " ", start, end) >= 0
@@ -135,7 +135,7 @@ def _delimited_table(
     rows = [RowOfCells(start, end, [])]
     while (at := at + 1) < len(lines):
         last = _last_line(text, lines, at)
-        cells = _fields(text, lines[at][0], lines[last][1], delimiter)
+        cells = list(_fields(text, lines[at][0], lines[last][1], delimiter))
         is_prose = is_spaced and delimiter != "|" and not _are_short(cells)
         if len(cells) != len(columns) or is_prose:
             break
@@ -144,7 +144,7 @@ def _delimited_table(
     return (rows, at) if len(rows) >= 2 + is_spaced else None
 
 
-def _are_short(cells: Sequence[TableCell]) -> bool:
+def _are_short(cells: Iterable[TableCell]) -> bool:
     return all(
         len(text) <= _LONGEST_NAME and text.count(" ") < 5 and text.count("(") == text.count(")")
         for text in (cell.text for cell in cells)
@@ -154,23 +154,23 @@ def _are_short(cells: Sequence[TableCell]) -> bool:
 def _last_line(text: str, lines: Sequence[tuple[int, int]], at: int) -> int:
     """A quoted field may hold line breaks."""
     quotes = 0
-    for last in range(at, min(at + _MOST_LINES_IN_A_ROW, len(lines))):
+    for last in range(at, len(lines)):
+        if text.count("\n", lines[at][0], lines[last][0]) >= _MOST_LINES_IN_A_ROW:
+            break
         quotes += text.count('"', *lines[last])
         if quotes % 2 == 0:
             return last
     return at
 
 
-def _fields(text: str, start: int, end: int, delimiter: str) -> list[TableCell]:
+def _fields(text: str, start: int, end: int, delimiter: str) -> Iterator[TableCell]:
     # The csv module gives no offsets.
-    cells = []
     while start <= end and (field := _FIELDS[delimiter].match(text, start, end)):
         value = field[0].strip()
         if len(value) > 1 and value[0] == value[-1] == '"':
             value = value[1:-1].replace('""', '"')
-        cells.append(TableCell("", _plain(value), *field.span()))
+        yield TableCell("", _plain(value), *field.span())
         start = field.end() + 1
-    return cells
 
 
 def _html_rows(text: str, tagged: list[list[tuple[re.Match[str], int]]]) -> list[RowOfCells]:

@@ -6,9 +6,10 @@ misses most. Labels settle it: a value is misplaced if the sentence names a neig
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from dubito.detectors.consensus.verifier.retrieval import SourceIndex
+from dubito.detectors.consensus.verifier.retrieval import SourceIndex, SourcePassage
 from dubito.text.terms import NEGATION, terms, wording, words
 from dubito.text.values import Value, compare, find_values, is_backed
 
@@ -38,6 +39,7 @@ class Cell(NamedTuple):
     key: str
     column: Terms
     text: str
+    wording: tuple[str, ...]
     values: Sequence[Value]
 
 
@@ -81,7 +83,7 @@ class Cells:
             queries = [terms(text), *(terms(value.text) for value in self._values)]
             topic = sorted(self._asked | self._earlier[0])
             positions = sorted({at for query in queries for _, at in index.search(query, topic)})
-        self._cells = [cell for position in positions for cell in _cells_of(index, position)]
+        self._cells = [cell for at in positions for cell in _cells_of(index.passages[at], at)]
         in_cells = {cell.position for cell in self._cells}
         self._prose = [position for position in positions if position not in in_cells]
 
@@ -130,8 +132,12 @@ class Cells:
         return frozenset([*terms(before)[-_REACH:], *unit, *terms(after)[:_REACH]])
 
     def _place(self, said: _Said, is_keyed: bool) -> Placement | None:
-        holders = [cell for cell in self._cells if _holds(cell, said)]
-        others = [cell for cell in self._cells if not _holds(cell, said)]
+        holders: list[Cell] = []
+        others: list[Cell] = []
+        worded = wording(said.text)
+        for cell in self._cells:
+            holds = _has(cell, said.value) if said.value else cell.wording == worded
+            (holders if holds else others).append(cell)
         rivals = [self._rival(holder, others, said, is_keyed) for holder in holders[:_MOST_VALUES]]
         if placed := next((p for p in rivals if p and p.kind == "placed"), None):
             return placed
@@ -196,7 +202,7 @@ class Cells:
         """Whether the sentence has this cell's value too, so that its label is accounted for."""
         others = (value for value in self._values if not said.start <= value.start < said.end)
         is_row = "; " in self._text and ": " in self._text
-        return not is_row and any(_is_same(a, b) for a in others for b in cell.values)
+        return not is_row and any(_has(cell, value) for value in others)
 
     def _may_be_meant_otherwise(self, said: _Said) -> bool:
         """Whether prose has it too, or it is a fall, as "shrank 5%" is to a cell's -5%."""
@@ -253,10 +259,8 @@ def _has_another_unit(cell: Cell, said: _Said) -> bool:
     return any(compare(value, stated) == "different" for stated in same)
 
 
-def _holds(cell: Cell, said: _Said) -> bool:
-    if said.value:
-        return any(_is_same(said.value, value) for value in cell.values)
-    return wording(said.text) == wording(cell.text)
+def _has(cell: Cell, said: Value) -> bool:
+    return any(_is_same(said, value) for value in cell.values)
 
 
 def _is_whole(cell: Cell, said: _Said) -> bool:
@@ -292,24 +296,24 @@ def _pieces(line: str) -> Iterator[tuple[int, str, str]]:
         start += len(piece) + 2
 
 
-def _cells_of(index: SourceIndex, position: int) -> list[Cell]:
-    passage = index.passages[position]
+@lru_cache(maxsize=1024)
+def _cells_of(passage: SourcePassage, position: int) -> Sequence[Cell]:
     pieces = [
-        (key, frozenset(terms(key)), text, _with_the_unit_of(key, text))
+        (key, frozenset(terms(key)), text, wording(text), _with_the_unit_of(key, text))
         for _, key, text in _pieces(passage.body)
     ]
-    label = frozenset(term for term in index.scopes[passage.scope] if not term.isdigit())
+    label = frozenset(term for term in terms(passage.scope) if not term.isdigit())
     if len(pieces) == 1:
         is_prose = len(terms(pieces[0][2])) > _LONGEST_LABEL
         row = passage.chunk, passage.scope
         return [] if is_prose else [Cell(position, row, label, label, *pieces[0])]
     names = [
         text
-        for number, (_, column, text, values) in enumerate(pieces)
+        for number, (_, column, text, _, values) in enumerate(pieces)
         if column & _NAMING or not (number or (values and "." in values[0].text))
     ]
     label = label.union(*(held for held in map(terms, names) if len(held) <= _LONGEST_LABEL))
-    traits = label.union(*(terms(text) for *_, text, values in pieces if not values))
+    traits = label.union(*(terms(text) for *_, text, _, values in pieces if not values))
     return [Cell(position, position, label, traits, *piece) for piece in pieces]
 
 

@@ -43,8 +43,6 @@ _RESPELT = re.compile(r"\d(?:[kKMB]\b|bn|['’ ]\d{3}\b|,\d\d?\b|[./]\d\d?[./]\d
 _YEAR = re.compile(r"1[5-9]\d[1-9]|20\d[1-9]")
 _ROUNDABLE = re.compile(r"\d(?:\.|\d{4})")
 
-_values = lru_cache(maxsize=4096)(find_values)
-
 
 @dataclass(frozen=True)
 class ClaimTerms:
@@ -91,7 +89,7 @@ class ClaimTerms:
 
     @cached_property
     def values(self) -> Sequence[Value]:
-        return _values(self.text)
+        return find_values(self.text)
 
     @cached_property
     def _has_marked_values(self) -> bool:
@@ -109,7 +107,7 @@ class ClaimTerms:
         # Parsing values costs more than all the rest, and plain numbers and dates are terms.
         if not (self._has_marked_values or _RESPELT.search(passage.text)) or not self.values:
             return None
-        stated = _values(passage.text)
+        stated = find_values(passage.text)
         if len(self.values) * len(stated) > _MOST_VALUE_PAIRS:
             return None  # Its terms are still compared.
         relations = [best_relation(value, stated) for value in self.values]
@@ -121,7 +119,7 @@ class ClaimTerms:
     def respell(self, passage: SentenceTerms) -> SentenceTerms:
         """A sentence that has these values, with them in this spelling: NLI reads no clock."""
         text = passage.text
-        for stated in reversed(_values(text)):
+        for stated in reversed(find_values(text)):
             if own := next((v for v in self.values if compare(v, stated) == "equal"), None):
                 text = text[: stated.start] + own.text + text[stated.end :]
         sequence = terms(text)

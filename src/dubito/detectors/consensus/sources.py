@@ -84,7 +84,7 @@ def conversation(evidence: Evidence) -> Sources | None:
     wanted = frozenset(terms(said))
     bears = any(
         chunk.role in ("tool", "function")
-        or not wanted.isdisjoint(terms(chunk.text))
+        or not all(map(wanted.isdisjoint, map(terms, chunk.text.splitlines())))
         or language_of(chunk.text) != language_of(said)
         for chunk in chunks
     )

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from dubito.text.values.amounts import join_amounts, read_amount
 from dubito.text.values.codes import find_addresses, find_identifiers, find_truths, find_versions
@@ -30,10 +31,16 @@ _PLAIN = {
     **str.maketrans("\u00a0\u202f\u2009−\u2011", "   --"),
 }
 _DIGIT = re.compile(r"\d")
+_LONGEST_KEPT = 2000
 
 
 def find_values(text: str) -> list[Value]:
     """In order, and none within another."""
+    # The verifier and each exact check ask about the same sentences and passages.
+    return list(_kept(text)) if len(text) <= _LONGEST_KEPT else _read_values(text)
+
+
+def _read_values(text: str) -> list[Value]:
     plain = text if text.isascii() else text.translate(_PLAIN)
     taken = bytearray(len(text))
     values: list[Value] = []
@@ -59,10 +66,15 @@ def find_values(text: str) -> list[Value]:
             # In "5€ 7€" the first has the sign between them, so the second is read without it.
             start = amount.start if is_free(amount.start, numeral.start) else numeral.start
             end = amount.end if is_free(numeral.end, amount.end) else numeral.end
-            take([replace(amount, start=start, end=end, text=plain[start:end])])
+            if (start, end) != (amount.start, amount.end):
+                amount = replace(amount, start=start, end=end, text=plain[start:end])
+            take([amount])
     take(find_truths(plain))
     values = join_amounts(plain, sorted(values, key=lambda value: value.start))
     return values if plain is text else [replace(v, text=text[v.start : v.end]) for v in values]
+
+
+_kept = lru_cache(maxsize=4096)(_read_values)
 
 
 def parse_value(scalar: str | float | bool | None) -> Value | None:

@@ -19,7 +19,7 @@ _PHONE = re.compile(
     r"|\(\d{3}\) ?\d{3}[ -]\d{4}"
     r"|\d{1,4}(?:-\d{2,4}){2,4}|\d{3}-(?!\d\d00)\d{4})(?![\w-])"
 )
-_CODE = re.compile(r"(?a)(?<![\w#-])#?[A-Za-z\d]++(?:[-_][A-Za-z\d]++)*+")
+_CODE = re.compile(r"(?a)(?<![\w#-])(?=[A-Za-z_#-]*+\d)#?[A-Za-z\d]++(?:[-_][A-Za-z\d]++)*+")
 # "35k", "30-day", "5-7", "mid-1990s" and "3x4" hold amounts.
 _NO_CODE = re.compile(
     r"(?a)(?!0\d\d|\d{13})\d++(?:[eEx]-?\d++)?[a-zA-Z]*+(?:-(?:\d++[a-zA-Z]*+|[a-zA-Z]++))*+"
@@ -29,7 +29,8 @@ _DECIMALS = re.compile(r"\d[.,'’ ]")
 _MOST_PHONE_DIGITS, _FEWEST_PHONE_DIGITS = 16, 7
 _YES, _NO = "yes|ja|sí|oui|sim|はい|是的?", "no|nein|non|não|いいえ|否|不是"
 _TRUTH = re.compile(
-    rf"(?im)(?P<yes>[{TICKS}])|[{CROSSES}]|(?:^|(?<=[:：|=] )|(?<=[:：|=])|(?<=\*\*)|(?<=\bis ))"
+    rf"(?im)(?P<yes>[{TICKS}])|[{CROSSES}]"
+    r"|(?<![a-z])(?:^|(?<=[:：|=] )|(?<=[:：|=])|(?<=\*\*)|(?<=\bis ))"
     rf"(?:(?P<word>true|wahr|verdadero|vrai|verdadeiro|{_YES})|false|falsch|falso|faux|{_NO})"
     r"(?= ?(?:[.,;!|*}。、，]|$))"
 )
@@ -55,7 +56,7 @@ def find_identifiers(text: str) -> Iterator[Value]:
             yield _identifier(found)
     for found in _CODE.finditer(text):
         code, start = found[0], found.start()
-        if code.isalpha() or _NO_CODE.fullmatch(code):
+        if _NO_CODE.fullmatch(code):
             continue
         is_money = code[:3].isupper() and code[:3] in value_words().units and code[3:].isdigit()
         is_decimals = code[0].isdigit() and start > 1 and _DECIMALS.match(text, start - 2)

@@ -16,6 +16,9 @@ _NAME = r"(?P<name>[^\W\d_]{3,10})\b\.?"
 _ORDINAL = r"(?:st|nd|rd|th|er|\.?º|\.)?"
 _YEAR = r"(?:,? (?:del? |of )?(?P<year>[12]\d{3})(?![\d%]|[.,]\d))"
 _HAN = "〇零一二两三四五六七八九十"
+_LETTERS = re.compile(r"[^\W\d_]{3,}")
+_JOINED_DIGITS = re.compile(r"\d[-/.]\d")
+_HAS_HAN = re.compile("[\u4e00-\u9fff]")
 _ISO = re.compile(r"(?<![\dA-Za-z-])(\d{4})([-/.])(\d\d?)\2(\d\d?)(?!\d|[-/.]\d{1,3}\b(?!:))")
 # "2010-11" is more often a season, so the month must not be the year after.
 _YEAR_AND_MONTH = re.compile(
@@ -44,7 +47,7 @@ _MERIDIEM = (
     r"|de l['’]après-midi|da (?:tarde|noite)|nachmittags|abends))"
 )
 _CLOCK = re.compile(
-    r"(?<![\d.,:$€£])(?<![A-SU-Za-z])(?P<hour>\d\d?)"
+    r"(?P<hour>\d(?<![\d.,:$€£A-SU-Za-z].)\d?)"
     r"(?:(?P<mark>:| ?h ?|\.)(?P<minute>[0-5]\d|(?<=:)0)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?)?"
     r"(?!\d)(?P<word> ?(?:Uhr|o['’]clock)\b|Z\b)?"
     rf"(?P<hours> ?(?:h|heures?|horas?)\b)?(?: ?{_MERIDIEM})?"
@@ -62,29 +65,28 @@ _NOON = re.compile(
     r"(?i)\b(?:12 )?(?:(noon|midday|mediodía|meio-dia)|midnight|mitternacht|medianoche|minuit"
     r"|meia-noite)\b"
 )
-_AFTERNOON = re.compile(r"(?<![\d:])(?:1[3-9]|2[0-3]):\d")
+_AFTERNOON = re.compile(r":\d(?<=(?<![\d:])(?:1[3-9]|2[0-3]):.)")
 
 
 def find_dates(text: str) -> Iterator[Value]:
     """Fuller forms come first; the caller drops what overlaps them."""
-    for found in _ISO.finditer(text):
-        yield from _date(found, found[1], found[3], found[4])
-    yield from _numeric_dates(text)
-    for found in _YEAR_AND_MONTH.finditer(text):
-        year, month = found["year"] or found["last"], found["month"] or found["first"]
-        if found["last"] or int(month) != int(year) % 100 + 1:
-            yield from _date(found, year, month, None)
-    for pattern in _DAY_FIRST, _MONTH_FIRST, _MONTH_AND_YEAR, _LONE_MONTH:
+    # Most texts have no date, which these tests show far sooner than the patterns can.
+    known, names = value_words(), set(map(str.lower, _LETTERS.findall(text)))
+    has_month = known.months.keys() & names or known.short_months.keys() & names
+    if _JOINED_DIGITS.search(text):
+        yield from _dates_in_digits(text)
+    for pattern in (_DAY_FIRST, _MONTH_FIRST, _MONTH_AND_YEAR, _LONE_MONTH) if has_month else ():
         position = 0
         while match := pattern.search(text, position):
             dates = _named_date(match)
             position = match.end() if dates else match.end("name")
             yield from dates
-    for found in _EASTERN_DATE.finditer(text) if not text.isascii() else ():
+    for found in _EASTERN_DATE.finditer(text) if _HAS_HAN.search(text) else ():
         if found[0]:
             yield from _date(found, *map(_digits, found.group("year", "month", "day")))
-    for found in _weekday().finditer(text):
-        if (day := value_words().weekdays.get(found[1].lower())) is not None:
+    has_weekday = any(map(text.lower().__contains__, known.weekdays))
+    for found in _weekday().finditer(text) if has_weekday else ():
+        if (day := known.weekdays.get(found[1].lower())) is not None:
             yield Value("weekday", found[0], *found.span(), parts=(day,))
 
 
@@ -107,7 +109,7 @@ def find_times(text: str) -> Iterator[Value]:
         if half or has_clock or is_announced or has_word:
             is_exact = has_24_hours or found["hour"][0] == "0" or found["mark"] not in (None, ":")
             yield from _time(found, hour, found["minute"], found["second"], half, is_exact)
-    for found in _EASTERN_CLOCK.finditer(text) if not text.isascii() else ():
+    for found in _EASTERN_CLOCK.finditer(text) if _HAS_HAN.search(text) else ():
         half = "am" if found["am"] else "pm" if found["pm"] else ""
         minute = "30" if found["half"] else _digits(found["minute"])
         if (digits := _digits(found["hour"])) and (half or minute or found["hour"] != "一"):
@@ -131,6 +133,16 @@ def _date(found: re.Match[str], *numbers: str | None) -> list[Value]:
     _, month, day = parts = tuple(int(number) if number else None for number in numbers)
     is_valid = any(parts) and 0 not in (month, day) and (month or 1) <= 12 and (day or 1) <= 31
     return [Value("date", found[0], *found.span(), parts=parts)] if is_valid else []
+
+
+def _dates_in_digits(text: str) -> Iterator[Value]:
+    for found in _ISO.finditer(text):
+        yield from _date(found, found[1], found[3], found[4])
+    yield from _numeric_dates(text)
+    for found in _YEAR_AND_MONTH.finditer(text):
+        year, month = found["year"] or found["last"], found["month"] or found["first"]
+        if found["last"] or int(month) != int(year) % 100 + 1:
+            yield from _date(found, year, month, None)
 
 
 def _numeric_dates(text: str) -> Iterator[Value]:

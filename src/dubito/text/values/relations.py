@@ -60,11 +60,11 @@ def _best(relations: Iterable[Relation]) -> Relation:
 
 
 def _compare(claimed: Value, stated: Value) -> Relation:
+    if claimed.kind == stated.kind == "amount":
+        return _amounts(claimed, stated)
     kinds = {claimed.kind, stated.kind}
     if "range" in kinds and kinds <= {"range", "amount"}:
         return _ranges(claimed, stated)
-    if kinds == {"amount"}:
-        return _amounts(claimed, stated)
     if claimed.kind == "weekday" and stated.kind == "date":
         return _weekday(claimed, stated)
     kind = next(iter(kinds - {"amount"}))
@@ -137,6 +137,8 @@ def _convert(number: float, unit: Unit, target: Unit) -> float:
 
 
 def _amounts(claimed: Value, stated: Value) -> Relation:
+    if not (claimed.units or stated.units or claimed.per):  # As in most cells of a table.
+        return _numbers(claimed, stated, stated.number, is_converted=False)
     numbers = _converted(stated, claimed)
     if claimed.per and stated.per and claimed.per != stated.per:
         if claimed.per.dimension != stated.per.dimension:

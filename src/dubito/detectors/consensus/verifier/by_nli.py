@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dubito.detectors.consensus.verdicts import infer
-from dubito.detectors.consensus.verifier.by_words import WordMatch, verify_by_words
+from dubito.detectors.consensus.verifier.by_words import WordMatch, match_words
 from dubito.detectors.consensus.verifier.findings import Finding
 from dubito.detectors.consensus.verifier.retrieval import SourceIndex, index_source
 from dubito.pipeline.evidence import Evidence
@@ -21,8 +21,9 @@ def verify_by_nli(
 ) -> list[Finding]:
     """One finding per text. The false words are only those that the source lacks."""
     source = index_source(tuple(chunks))
-    findings = verify_by_words(chunks, texts, question)
-    matches = {n: WordMatch(source, texts[n], question) for n, f in enumerate(findings) if f.claim}
+    matched = list(match_words(chunks, texts, question))
+    findings = [finding for finding, _ in matched]
+    matches = {n: match for n, (finding, match) in enumerate(matched) if finding.claim}
     asked = direct_question(question)
     pairs = [
         Pair(

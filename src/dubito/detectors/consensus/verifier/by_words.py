@@ -1,7 +1,7 @@
 """Check sentences against a source by their words and values alone, with no model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dubito.detectors.consensus.matching import ClaimTerms, SentenceTerms
 from dubito.detectors.consensus.verdicts import Case
@@ -24,16 +24,21 @@ def verify_by_words(
     chunks: Sequence[str], texts: Sequence[str], question: str, weights: str | None = None
 ) -> list[Finding]:
     """One finding per text. `weights` names a refit of the shipped weights."""
+    return [finding for finding, _ in match_words(chunks, texts, question, weights)]
+
+
+def match_words(
+    chunks: Sequence[str], texts: Sequence[str], question: str, weights: str | None = None
+) -> Iterator[tuple[Finding, WordMatch]]:
+    """Each text's finding, with the match that it comes from."""
     source = index_source(tuple(chunks))
     fitted = load_weights(weights).context_without_nli
-    findings = []
     for text, is_claim in zip(texts, find_claims(texts, frozenset(terms(question))), strict=True):
         match = WordMatch(source, text, question)
         risk = match.case().risk(fitted) * is_claim
         passage = source.passages[match.near[0]] if match.near else None
         opposed = float(bool(match.other_values))
-        findings.append(Finding(risk, opposed, float(is_claim), match.false_words(risk), passage))
-    return findings
+        yield Finding(risk, opposed, float(is_claim), match.false_words(risk), passage), match
 
 
 class WordMatch:

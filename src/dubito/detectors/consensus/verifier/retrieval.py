@@ -1,5 +1,6 @@
 """Find the passages of a source that bear on a sentence, in time that its length hardly affects."""
 
+import heapq
 import math
 import re
 from collections import defaultdict
@@ -17,6 +18,7 @@ from dubito.text.values import Value, find_values
 _STEM = 6
 _CANDIDATES = 200
 _PICKS = 6
+_MOST_SEARCHES = 1000
 _COVERED = 0.3
 _ASKED = 0.25
 _SCOPE = 0.6
@@ -70,7 +72,7 @@ class SourceIndex:
         self.terms = frozenset(chain(*self.sequences, *self.scopes.values()))
         self.pairs = frozenset(chain.from_iterable(map(pairwise, self.sequences)))
         self.size = sum(len(passage.body) for passage in self.passages)
-        self._values: dict[int, list[Value]] = {}
+        self._searches: dict[tuple[tuple[str, ...], ...], list[tuple[float, int]]] = {}
         self._keys = [search_keys(sequence) for sequence in self.sequences]
         self._scope_keys = {scope: search_keys(held) for scope, held in self.scopes.items()}
         self._holders: dict[str, list[int]] = defaultdict(list)
@@ -83,13 +85,8 @@ class SourceIndex:
         return {*self.sequences[position], *self.scopes[self.passages[position].scope]}
 
     def values(self, positions: Iterable[int]) -> list[Value]:
-        """The amounts, dates and the like in these passages, each of which is parsed once."""
-        found = []
-        for position in positions:
-            if position not in self._values:
-                self._values[position] = find_values(self.passages[position].text)
-            found += self._values[position]
-        return found
+        """The amounts, dates and the like in these passages."""
+        return [value for at in positions for value in find_values(self.passages[at].text)]
 
     def search(self, sentence: Sequence[str], asked: Sequence[str]) -> list[tuple[float, int]]:
         """The positions of the best passages for these terms, best first, each with its gain.
@@ -97,17 +94,32 @@ class SourceIndex:
         Terms that a passage has supplied count less for the next, so a sentence that joins two
         facts finds both, and a rival passage on the same matter is still found.
         """
+        # The verifier and each exact check search for the same sentences.
+        query = tuple(sentence), tuple(asked)
+        if (picks := self._searches.get(query)) is None:
+            if len(self._searches) >= _MOST_SEARCHES:
+                self._searches.clear()
+            picks = self._searches[query] = self._search(*query)
+        return picks.copy()
+
+    def _search(self, sentence: Sequence[str], asked: Sequence[str]) -> list[tuple[float, int]]:
         weights = self._weights(asked, _ASKED) | self._weights(sentence, 1.0)
         total = math.fsum(weights.values())
         held = {position: self._shares(position, weights) for position in self._candidates(weights)}
+
+        def rank(position: int) -> tuple[float, int]:
+            gain = math.fsum([weights[key] * share for key, share in held[position].items()])
+            return -gain, position
+
+        ranked = sorted(map(rank, held))
         picks: list[tuple[float, int]] = []
-        while held and len(picks) < _PICKS:
-            gain, earliest = max(
-                (math.fsum(weights[key] * share for key, share in shares.items()), -position)
-                for position, shares in held.items()
-            )
-            picks.append((gain / total, -earliest))
-            for key in held.pop(-earliest):
+        while ranked and len(picks) < _PICKS:
+            # Gains only fall, so a leader whose gain is up to date is the best.
+            while (current := rank(ranked[0][1])) != ranked[0]:
+                heapq.heapreplace(ranked, current)
+            loss, position = heapq.heappop(ranked)
+            picks.append((-loss / total, position))
+            for key in held[position]:
                 weights[key] *= _COVERED
         return picks
 

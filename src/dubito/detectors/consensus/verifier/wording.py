@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from dubito.text.documents import scoped_units
 from dubito.text.fine_print import spell_plainly
@@ -26,12 +27,15 @@ Mark = tuple[int, int, float]
 def plain(text: str) -> str:
     """Without markup and citations, and with a record's keys and literals as words."""
     text = spell_plainly(spell_marks(without_markup(_CITATION.sub("", text))))
-    text = _KEY.sub(lambda key: _KEY_BREAK.sub(" ", key[0]), text)
-    return _LITERAL.sub(lambda literal: _LITERALS[literal[0].lower()], text).strip()
+    if ": " in text:
+        text = _KEY.sub(lambda key: _KEY_BREAK.sub(" ", key[0]), text)
+        text = _LITERAL.sub(lambda literal: _LITERALS[literal[0].lower()], text)
+    return text.strip()
 
 
+@lru_cache(maxsize=64)
 def plain_path(scope: str) -> str:
-    """A heading or a JSON path in plain words."""
+    """A heading or a JSON path in plain words. Many lines in a row stand under one."""
     return _KEY_BREAK.sub(" ", plain(scope))
 
 
