@@ -16,7 +16,8 @@ from dubito.protocols import Pair
 from dubito.text.terms import NEGATION, wording
 
 _BYTES_PER_CLAIM = 200
-_BYTES_PER_RECORD = 650
+_BYTES_FOR_FEW, _BYTES_FOR_MANY, _FEW = 650, 350, 5
+"""A record's least budget. Each of a few samples is worth reading; many repeat each other."""
 
 
 class _Reading(NamedTuple):
@@ -40,14 +41,16 @@ def read_panel(evidence: Evidence, panel: Panel) -> list[list[Verdict | None]]:
             leads = [witness.passages[0].text for witness in panel.witnesses]
             premises = [" ".join(dict.fromkeys(both)) for both in zip(leads, premises, strict=True)]
         by_wording = defaultdict(list)
+        worded = {premise: wording(premise) or premise for premise in set(premises)}
         for member, premise in enumerate(premises):
-            by_wording[wording(premise) or premise].append(member)
+            by_wording[worded[premise]].append(member)
         for member in by_wording.pop(wording(claim.text) or claim.text, ()):
             verdicts[number][member] = SAME_WORDING
         wordings = {premises[members[0]]: members for members in by_wording.values()}
         readings += _rank(number, claim, matches, wordings, evidence.question)
 
-    chosen = _within_budget(readings, len(panel.claims))
+    least = _BYTES_FOR_FEW if len(panel.witnesses) <= _FEW else _BYTES_FOR_MANY
+    chosen = _within_budget(readings, max(least, _BYTES_PER_CLAIM * len(panel.claims)))
     results = infer(evidence, [reading.pair for reading in chosen])
     own = {(r.claim, r.members[0]): verdict for r, verdict in zip(chosen, results, strict=True)}
     by_shape = {(r.claim, r.shape): own[r.claim, r.members[0]] for r in reversed(chosen)}
@@ -86,11 +89,11 @@ def _rank(
     return sorted(readings, key=lambda reading: -reading.priority)
 
 
-def _within_budget(readings: list[_Reading], claims: int) -> list[_Reading]:
+def _within_budget(readings: list[_Reading], budget: int) -> list[_Reading]:
     """Every claim's best reading, then the best of the rest while the budget lasts."""
     firsts = {reading.claim: reading for reading in reversed(readings)}
     chosen = list(firsts.values())
-    left = max(_BYTES_PER_RECORD, _BYTES_PER_CLAIM * claims) - sum(map(_size, chosen))
+    left = budget - sum(map(_size, chosen))
     for reading in sorted(readings, key=lambda reading: -reading.priority):
         if reading is not firsts[reading.claim] and _size(reading) <= left:
             chosen.append(reading)
