@@ -1,6 +1,6 @@
 """FOCUS and the semantic graph: by the proxy's size, and by what the proxy knows.
 
-    python -m benchmarks.proxy DATA PART SIZE COUNT
+    python -m benchmarks.proxy DATA PART SIZE COUNT [DTYPE]
 
 SIZE is that of SmolLM2: 135M, 360M or 1.7B. It needs spaCy's en_core_web_sm, the papers' parser.
 Each pass is kept in the cache folder, so a run resumes. The parts:
@@ -46,8 +46,9 @@ def passages(data, count):
     return [row for offset in (0, 2, 1, 3) for row in rows[offset::4]][:count]
 
 
-def own_answers(data, model, count):
-    with Checker(model, detectors="token-logprob", max_tokens=24, cache=True) as writer:
+def own_answers(data, model, count, dtype):
+    settings = {"detectors": "token-logprob", "max_tokens": 24, "cache": True, "dtype": dtype}
+    with Checker(model, **settings) as writer:
         asked = [
             {**row, "prompt": f"{row['prompt']} Answer in one short sentence."}
             for row in load(data, "questions_triviaqa")[:count]
@@ -56,16 +57,18 @@ def own_answers(data, model, count):
         return [{**row, "response": r.response} for row, r in zip(asked, written, strict=True)]
 
 
-def main(data, part, size, count):
+def main(data, part, size, count, dtype=None):
     model = f"HuggingFaceTB/SmolLM2-{size}-Instruct"
-    records = own_answers(data, model, int(count)) if part == "own" else passages(data, int(count))
+    count = int(count)
+    records = own_answers(data, model, count, dtype) if part == "own" else passages(data, count)
     if part == "article":
         records = [{**row, "context": row["wikipedia"]} for row in records]
     detectors = {
         "own": [FOCUS, AVERAGED, "token-logprob"],
         "passages": [GRAPH, AVERAGED, f"{GRAPH},passage=adjacent"],
     }.get(part, [*DETECTORS, Position()])
-    checker = Checker(detectors=detectors, proxy_model=RememberedProxy(model), nli_model=ENGLISH)
+    proxy = RememberedProxy(model, dtype)
+    checker = Checker(detectors=detectors, proxy_model=proxy, nli_model=ENGLISH)
     rows = label_reports(map(checker.check, records), by_alias)
     evaluation = summarise(rows, checker.pipeline.detectors)
     level = evaluation.sentences or evaluation.responses

@@ -6,7 +6,6 @@ import json
 import numpy as np
 
 from dubito import Config
-from dubito.errors import MissingEvidence
 from dubito.models.cache import default_cache_path
 from dubito.models.loading import Models
 from dubito.protocols import Candidate, Reading
@@ -14,11 +13,11 @@ from dubito.schema.generations import Token
 
 
 class RememberedProxy:
-    """With `stored_only`, the model is never loaded and an unread text has no score."""
+    """The model is loaded only if a text has not been read."""
 
-    def __init__(self, name, stored_only=False):
-        self.name = name
-        self._models = None if stored_only else Models(Config(proxy_model=name))
+    def __init__(self, name, dtype=None):
+        self.name = f"{name} in {dtype}" if dtype else name
+        self._models = Models(Config(proxy_model=name, dtype=dtype))
         self._folder = default_cache_path().with_name("benchmark-readings")
         self._folder.mkdir(parents=True, exist_ok=True)
 
@@ -30,8 +29,6 @@ class RememberedProxy:
         key = hashlib.sha256(json.dumps([self.name, messages, text]).encode()).hexdigest()
         path = self._folder / f"{key}.npz"
         if not path.exists():
-            if self._models is None:
-                raise MissingEvidence("This passage has not been read yet.")
             fresh = self._models.reader().read(messages, text, attention=True)
             fields = json.dumps([[token.model_dump() for token in fresh.tokens], fresh.candidates])
             partial = path.with_suffix(".partial.npz")

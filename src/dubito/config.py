@@ -21,7 +21,7 @@ MIN_SAMPLES = 2
 MAX_SAMPLES = 1_000
 
 Rewriter = Literal["rules", "llm"]
-Dtype = Literal["float32", "bfloat16", "float16"]
+Dtype = Literal["float32", "bfloat16", "float16", "int8"]
 
 _DEVICE = re.compile(r"(cpu|cuda|mps|xpu)(:\d+)?")
 
@@ -43,7 +43,7 @@ class Config:
             endpoint with prompt logprobs, or `llm:NAME`.
         probe: A folder from `dubito probe`, for the detectors that read hidden states.
         dtype: The precision of local language models. By default float32 on a CPU, and the
-            checkpoint's own on a GPU.
+            checkpoint's own on a GPU. int8 is for a CPU, and applies to NLI too.
         samples: Exact for the papers' detectors, a cap for `consensus`. By default every
             supplied sample is used, and up to 10 are drawn.
         temperature: Of the samples. The main answer is always greedy.
@@ -105,7 +105,7 @@ class Config:
         if self.device is not None and not _DEVICE.fullmatch(self.device):
             raise UsageError(f"Unknown device '{self.device}'. Use cpu, cuda, cuda:1 or mps.")
         if self.dtype not in (None, *get_args(Dtype)):
-            raise UsageError("The `dtype` setting must be float32, bfloat16 or float16.")
+            raise UsageError("The `dtype` setting must be float32, bfloat16, float16 or int8.")
         if self.concurrency < 1 or not self.timeout > 0:
             raise UsageError("The `concurrency` setting and the `timeout` setting must be above 0.")
         if self.samples is not None and not MIN_SAMPLES <= self.samples <= MAX_SAMPLES:

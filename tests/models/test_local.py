@@ -69,6 +69,35 @@ def test_prompts_that_share_a_batch_or_a_prefix_keep_their_logits(small_llm, mon
     assert small_llm._prefixes is not None
 
 
+def test_a_question_is_read_once_for_its_answer_and_its_samples(small_llm):
+    start, read = tuple(range(100, 130)), []
+    prompts = [(*start, *range(500, 512)), (*start, 600, 601, 602), (*start, 700)]
+    embeddings = small_llm._model.get_input_embeddings()
+    count = embeddings.register_forward_pre_hook(lambda _, ids: read.append(ids[0].numel()))
+    prefixes = Prefixes()
+    with count, torch.inference_mode():
+        first = Continuation(small_llm._model, prompts, prefixes).logits
+        assert sum(read) == 30 + 12 + 3 + 1
+        read.clear()
+        again = Continuation(small_llm._model, prompts, prefixes).logits
+        alone = Continuation(small_llm._model, prompts[:1], prefixes).logits
+        assert sum(read) == 3 + 1
+        plain = torch.stack([small_llm._model(torch.tensor([p])).logits[0, -1] for p in prompts])
+    for found in (first, again, alone):
+        assert torch.allclose(found, plain[: len(found)], atol=1e-3)
+
+
+def test_eight_bits_score_about_the_same(small_llm):
+    model = Models(Config(model=SMALL_LLM, dtype="int8")).llm()
+    text = "The capital of France is Paris, which lies on the Seine."
+    exact, rough = ([t.logprob for t in m.score(FRANCE, text)[0]] for m in (small_llm, model))
+    assert rough != exact
+    assert rough == pytest.approx(exact, abs=0.4)
+    assert "Paris" in draw(model, [0], temperature=0)[0].text
+    assert model._prefixes is not None
+    assert model.identity == small_llm.identity
+
+
 def test_states_kept_while_writing_are_those_of_a_plain_pass(small_llm):
     messages = [{"role": "user", "content": "What is the capital of France? Be brief."}]
     request = Request(messages=messages, seeds=(0,), temperature=0, layers=(0, 7, 30))

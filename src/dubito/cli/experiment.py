@@ -38,6 +38,7 @@ def experiment(
     judge: Annotated[
         str | None, typer.Option(help="As for eval.", show_default="f1 for phrases, else nli")
     ] = None,
+    p_true: Annotated[bool, typer.Option(help="Compare P(True) too. It is the slowest.")] = True,
     fields: FieldMap = None,
     encoding: Encoding = None,
 ) -> None:
@@ -70,7 +71,7 @@ def experiment(
     asking = STYLES[style]
     checker = replace(options, max_tokens=options.max_tokens or asking.max_tokens).checker()
     judge = judge or asking.judge
-    results = Experiment(checker, asking, judge, output, sizes, with_progress).run(sets)
+    results = Experiment(checker, asking, judge, output, sizes, with_progress, p_true).run(sets)
     write_text(output / "results.json", results.model_dump_json())
     console = console_for(None)
     for name, result in results.sets.items():

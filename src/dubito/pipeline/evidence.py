@@ -230,8 +230,10 @@ class Evidence:
     def nli(self, pairs: Sequence[Pair], quantized: bool = False) -> NDArray[np.float64]:
         """One row of logits per pair: entailment, neutral, contradiction.
 
-        `quantized` is faster on a CPU and a little less exact, so no paper's method uses it.
+        `quantized` is faster on a CPU and a little less exact, so a paper's method uses it only
+        if the `dtype` setting asks for it.
         """
+        quantized = quantized or self.config.dtype == "int8"
         known = self._logits[quantized]
         if fresh := [pair for pair in dict.fromkeys(pairs) if pair not in known]:
             inference = self._models.nli(self.is_english, quantized).infer(fresh)

@@ -3,11 +3,22 @@
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
+from transformers import DynamicCache
 
-from dubito.models.local.shared_prefix import ATTENTION, Ids, Layers, Prefixes, common_length
+from dubito.models.local.shared_prefix import (
+    ATTENTION,
+    Ids,
+    Layers,
+    Prefixes,
+    common_length,
+    cut,
+    join,
+)
 
 _COLUMNS_AT_ONCE = 256
 
@@ -38,14 +49,16 @@ def share_prefixes(model: Any) -> Prefixes | None:
     plain = not model.config.is_encoder_decoder and model.config._attn_implementation == "sdpa"
     if not (plain and can_mix_prompts(model) and model.is_backend_compatible()):
         return None
-    trial = [(11, 12, 13, 14, 15, 16), (11, 12, 13, 17)]
+    # Common words. After the control tokens that come first, rounding alone can change the logits.
+    first = model.config.get_text_config().vocab_size // 50
+    trial = [tuple(range(first, first + 6)), (*range(first, first + 3), first + 6)]
     with torch.inference_mode():
         expected = Continuation(model, trial).logits.float().softmax(-1)
         model.set_attn_implementation(ATTENTION)
         # An architecture with a cache or an attention of its own fails or differs here.
         with suppress(AttributeError, IndexError, RuntimeError, TypeError):
             found = Continuation(model, trial, Prefixes()).logits.float().softmax(-1)
-            if (found - expected).abs().sum() < max(1e-3, 16 * torch.finfo(model.dtype).eps):
+            if (found - expected).abs().sum(1).max() < max(1e-3, 16 * torch.finfo(model.dtype).eps):
                 return Prefixes()
     model.set_attn_implementation("sdpa")
     return None
@@ -76,6 +89,16 @@ def _shared_start(prompts: Sequence[Ids]) -> Ids:
     return first[: min(common_length(first, max(prompts)), min(map(len, prompts)) - 1)]
 
 
+def _layers_of(cache: Any) -> Layers:
+    return [(layer.keys[0], layer.values[0]) for layer in cache.layers]
+
+
+def _pad_left(rows: Sequence[torch.Tensor]) -> torch.Tensor:
+    """From each row's (heads, tokens, width) to (rows, heads, tokens, width)."""
+    by_token = [row.transpose(0, 1) for row in rows]
+    return pad_sequence(by_token, batch_first=True, padding_side="left").transpose(1, 2)
+
+
 class Continuation:
     """One row per prompt. With `prefixes`, what they have in common at the start is read once."""
 
@@ -104,7 +127,13 @@ class Continuation:
             if prefixes is not None and (shared := _shared_start(prompts)):
                 self._share(shared, prefixes)
             self._mask = self._tensor([()] * len(prompts))
-        self.logits = self._read([prompt[self._prefix_length :] for prompt in prompts])
+            own = max(map(len, prompts)) - self._prefix_length
+            if prefixes is not None and 1 < own <= _COLUMNS_AT_ONCE:
+                self._recall([prompt[:-1] for prompt in prompts], prefixes)
+                prompts = [prompt[-1:] for prompt in prompts]
+            else:
+                prompts = [prompt[self._prefix_length :] for prompt in prompts]
+        self.logits = self._read(prompts)
         """Of each row's first reply token."""
 
     def advance(self, rows: Sequence[Ids], **options: Any) -> torch.Tensor:
@@ -152,12 +181,47 @@ class Continuation:
         if self._prefix_length < len(shared):
             self._mask = self._tensor([()])
             self._read([shared[self._prefix_length :]])
-            layers = [(layer.keys[0], layer.values[0]) for layer in self._cache.layers]
-            for number, (keys, values) in enumerate(self._prefix or ()):
-                own_keys, own_values = layers[number]
-                layers[number] = torch.cat([keys, own_keys], 1), torch.cat([values, own_values], 1)
+            layers = join(self._prefix, _layers_of(self._cache))
             prefixes.add(shared, layers)
             self._cache, self._prefix, self._prefix_length = None, layers, len(shared)
+
+    def _recall(self, starts: Sequence[Ids], prefixes: Prefixes) -> None:
+        """Fill the cache with what follows the prefix, and read only what has not been read."""
+        first = self._prefix_length
+        known = {ids: prefixes.rest(ids, first) for ids in starts if len(ids) > first}
+        found = {ids: layers for ids, layers in known.items() if layers}
+        unread = [ids for ids in known if ids not in found]
+        while unread:
+            ends = accumulate(len(ids) - first for ids in unread)
+            count = sum(end <= _COLUMNS_AT_ONCE for end in ends)
+            for ids, layers in self._read_in_one_row(unread[:count]):
+                prefixes.add(ids, layers, first)
+                found[ids] = layers
+            del unread[:count]
+        nothing = cut(next(iter(found.values())), 0, 0)
+        self._cache = DynamicCache(config=self._model.config)
+        for number, rows in enumerate(zip(*(found.get(i, nothing) for i in starts), strict=True)):
+            keys, values = map(_pad_left, zip(*rows, strict=True))
+            self._cache.update(keys, values, number)
+        self._mask = self._padded([ids[first:] for ids in starts], left=True)[1]
+
+    def _read_in_one_row(self, starts: Sequence[Ids]) -> Iterator[tuple[Ids, Layers]]:
+        """End to end, each seeing only itself and the prefix, so that no padding is computed."""
+        first = self._prefix_length
+        places = [(ids[at], at, n) for n, ids in enumerate(starts) for at in range(first, len(ids))]
+        tokens, positions, owners = self._tensor(places).T
+        cache = self._model(
+            input_ids=tokens[None],
+            position_ids=positions[None],
+            attention_mask=(owners[:, None] == owners).tril()[None, None],
+            use_cache=True,
+            logits_to_keep=1,
+            **{"shared_prefix": self._prefix} if self._prefix else {},
+        ).cache
+        bounds = pairwise(accumulate((len(ids) - first for ids in starts), initial=0))
+        for ids, (start, end) in zip(starts, bounds, strict=True):
+            # Copied, or each would keep the whole row in memory.
+            yield ids, [(k.clone(), v.clone()) for k, v in cut(_layers_of(cache), start, end)]
 
     def _read(self, rows: Sequence[Ids]) -> torch.Tensor:
         """In pieces that end together, so that a long prompt's attention and states stay small."""

@@ -80,10 +80,13 @@ def decode(
                 going.append(number)
         if not going:
             return rows
-        if (kept := [places[number] for number in going]) != list(range(width)):
+        # Draws that have written the same so far share a row.
+        moves = {number: (places[number], rows[number].steps[-1][0]) for number in going}
+        distinct = {move: place for place, move in enumerate(dict.fromkeys(moves.values()))}
+        if (kept := [place for place, _ in distinct]) != list(range(width)):
             continuation.keep(kept)
-        places = {number: place for place, number in enumerate(going)}
-        logits = continuation.advance([(rows[number].steps[-1][0],) for number in going])[:, -1]
+        places = {number: distinct[move] for number, move in moves.items()}
+        logits = continuation.advance([(token,) for _, token in distinct])[:, -1]
 
 
 def describe(logits: torch.Tensor, ids: Sequence[int]) -> list[dict[str, Any]]:

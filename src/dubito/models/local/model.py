@@ -26,9 +26,10 @@ from dubito.models.local.continuation import (
     share_prefixes,
 )
 from dubito.models.local.decoding import Decoded, Draw, Step, decode, describe
+from dubito.models.local.eight_bits import quantize
 from dubito.models.local.patterns import Constraint, Patterns
 from dubito.models.local.placement import is_spread, plan_loading
-from dubito.models.local.shared_prefix import Ids, Prefixes
+from dubito.models.local.shared_prefix import Ids, Prefixes, common_length
 from dubito.models.local.torch_runtime import (
     from_pretrained,
     load_model,
@@ -44,6 +45,7 @@ DEFAULT_MAX_TOKENS = 512
 _LINE_TOKENS = 96
 _KIND_TOKENS = 12
 _READ_AT_ONCE = 256
+_MOST_SAVED = 3
 _LEAST_CANDIDATE = 0.01
 
 
@@ -74,6 +76,8 @@ class LocalModel:
         self._spellings: dict[int, str] = {}
         # The hooks of a spread model would copy every layer's prefix to each layer's GPU.
         self._prefixes = None if is_spread(self._model) else share_prefixes(self._model)
+        if dtype == "int8":
+            quantize(self._model)
         # Apart, or a few short prompts would push out the long examples that every choice shares.
         self._choice_prefixes = self._prefixes and Prefixes()
         self._token_budget = 8192 if self._model.device.type == "cpu" else 16384
@@ -256,7 +260,11 @@ class LocalModel:
             groups[kind if self._mixes else draw.prompt].append(draw)
         rows: dict[Draw, Decoded] = {}
         for group in groups.values():
-            for batch in fill_batches(group, self._token_budget):
+            prompts, shortest = [draw.prompt for draw in group], min(map(len, group))
+            # What they all start with is held once, and not for each row.
+            shared = common_length(min(prompts), max(prompts)) if self._prefixes else 0
+            budget = int(self._token_budget * min(shortest / (shortest - shared), _MOST_SAVED))
+            for batch in fill_batches(group, budget):
                 with self._running, torch.inference_mode():
                     done = decode(self._model, batch, self._has_ended, self._prefixes)
                 rows.update(zip(batch, done, strict=True))

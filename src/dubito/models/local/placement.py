@@ -19,13 +19,18 @@ def plan_loading(
     name: str, loader: Any, config: Any, device: str | None, dtype: str | None
 ) -> dict[str, Any]:
     """The options for `from_pretrained`. A model that cannot fit is refused."""
-    place = pick_device(device)
+    in_eight_bits = dtype == "int8"
+    place = pick_device(device or ("cpu" if in_eight_bits else None))
+    if in_eight_bits and place.type != "cpu":
+        raise SetupError(f"int8 is for a CPU. On {place}, leave out the `dtype` setting.")
     # Half precision is slow on most CPUs, and makes a row depend on its batch.
     usual = torch.float32 if place.type == "cpu" else config.dtype
     precision = getattr(torch, dtype) if dtype else usual
     # A checkpoint that states no precision is taken at the smallest that it is likely to have.
     size = _count_weights(loader, config) * (precision or torch.float16).itemsize
-    options = {"dtype": precision or "auto", "device_map": {"": place}}
+    # To be quantized, the weights are mapped from their file as they are, and read layer by layer.
+    loaded_as = "auto" if in_eight_bits else precision or "auto"
+    options = {"dtype": loaded_as, "device_map": {"": place}}
     may_spread = place.type == "cuda" and device in (None, "cuda")
     if getattr(config, "quantization_config", None):  # Its size does not follow from its shape.
         return options | {"device_map": "auto"} if may_spread else options

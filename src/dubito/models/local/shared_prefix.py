@@ -22,25 +22,53 @@ def common_length(first: Ids, second: Ids) -> int:
     return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
+def join(first: Layers | None, second: Layers) -> Layers:
+    """The keys and values of some tokens, and of those that follow them."""
+    if first is None:
+        return second
+    pairs = zip(first, second, strict=True)
+    return [(torch.cat([a[0], b[0]], 1), torch.cat([a[1], b[1]], 1)) for a, b in pairs]
+
+
+def cut(layers: Layers, start: int, end: int | None = None) -> Layers:
+    """The keys and values of these tokens."""
+    return [(keys[:, start:end], values[:, start:end]) for keys, values in layers]
+
+
 class Prefixes:
-    """The prefixes that were read last, such as instructions and examples, or a whole prompt."""
+    """What was read last: instructions and examples, and the questions that followed them."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[Ids, Layers] = OrderedDict()
+        # A question is kept without the examples before it, so each entry says where it starts.
+        self._kept: OrderedDict[Ids, tuple[int, Layers]] = OrderedDict()
 
     def longest(self, ids: Ids) -> tuple[int, Layers | None]:
         """How much of this start is known, with its keys and values."""
-        best = max(self._kept, key=lambda kept: common_length(kept, ids), default=())
+        whole = (kept for kept, (start, _) in self._kept.items() if start == 0)
+        best = max(whole, key=lambda kept: common_length(kept, ids), default=())
         if not (length := common_length(best, ids)):
             return 0, None
         self._kept.move_to_end(best)
-        return length, [(keys[:, :length], values[:, :length]) for keys, values in self._kept[best]]
+        known = cut(self._kept[best][1], 0, length)
+        if length < len(ids) and (rest := self.rest(ids, length)):
+            return len(ids), join(known, rest)
+        return length, known
 
-    def add(self, ids: Ids, layers: Layers) -> None:
+    def rest(self, ids: Ids, start: int) -> Layers | None:
+        """The keys and values of these tokens from `start` on, if they are known."""
+        if ids not in self._kept or self._kept[ids][0] > start:
+            return None
+        self._kept.move_to_end(ids)
+        first, layers = self._kept[ids]
+        return cut(layers, start - first)
+
+    def add(self, ids: Ids, layers: Layers, start: int = 0) -> None:
         """Keep this one, and as many earlier ones as there is room for."""
-        self._kept[ids] = layers
-        while len(self._kept) > 1 and sum(map(len, self._kept)) > _TOKENS_KEPT:
-            self._kept.popitem(last=False)
+        self._kept[ids] = start, layers
+        size = sum(len(kept) - first for kept, (first, _) in self._kept.items())
+        while len(self._kept) > 1 and size > _TOKENS_KEPT:
+            dropped, (first, _) = self._kept.popitem(last=False)
+            size -= len(dropped) - first
 
 
 def _attend(

@@ -56,6 +56,8 @@ class Experiment:
     sizes: Mapping[str, tuple[int, int]]
     """How many questions of each set to train on, and to test on."""
     progress: Progress
+    p_true: bool = True
+    """Its long prompts cost about as much as all the rest."""
 
     def run(self, sets: Mapping[str, Sequence[Record]]) -> Results:
         """Each set's probes are tested on that set and on every other."""
@@ -97,7 +99,8 @@ class Experiment:
                     examples = _write_examples(rows, own / "p-true.jsonl")
                 except TooFewRows as shortfall:
                     notes[name].append(f"No probes. {shortfall}")
-            pipeline = self.checker.pipeline.with_detectors([*_DETECTORS, PTrue(examples=examples)])
+            detectors = [*_DETECTORS, *[PTrue(examples=examples)] * self.p_true]
+            pipeline = self.checker.pipeline.with_detectors(detectors)
             seen = list(self.progress(observe(asked[train:], pipeline, own), test))
             tests[name] = pipeline.detectors, seen, label_reports((s.report for s in seen), grade)
         results = {name: compare(name, *tests[name], probes, notes[name]) for name in sets}
