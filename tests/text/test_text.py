@@ -6,7 +6,7 @@ from dubito.text.assertions import declines, find_claims
 from dubito.text.excerpts import keep_only
 from dubito.text.language import is_english
 from dubito.text.markdown import without_markup
-from dubito.text.question import find_question
+from dubito.text.question import find_question, without_questions
 from dubito.text.sentences import blank_reasoning, locate_sentences, split_sentences
 from dubito.text.terms import terms, words
 
@@ -203,3 +203,9 @@ def test_an_excerpt_keeps_its_markup():
     text = "Intro. Wrong.\n\n- Bad. Good.\n- Fine.\n\n```py\nx = 1\n```"
     kept = [span for span in split_sentences(text) if span.text not in ("Wrong.", "Bad.")]
     assert keep_only(text, kept) == "Intro.\n\n- Good.\n- Fine.\n\n```py\nx = 1\n```"
+
+
+def test_choices_are_no_source_but_the_clauses_of_a_long_document_are():
+    lease = "(a) The rent is $500.\n" + "The tenant keeps the flat clean. " * 100 + "\n(b) No pets."
+    assert without_questions(f"{lease}\nWhat is the rent?").strip() == lease
+    assert without_questions(f"{lease[:-13]}\nWhat is due?\nA) $5\nB) $500").strip() == lease[:-14]

@@ -6,6 +6,7 @@ from dubito.text.sentences import split_sentences
 from dubito.text.terms import terms
 
 MAX_QUESTION_CHARACTERS = 300
+_CHOICES_REACH = 8 * MAX_QUESTION_CHARACTERS
 
 _WH = r"how (?:many|much|long|old|far)|who(?:m|se)?|what|which|when|where|why|how"
 _QUESTION_WORD = re.compile(
@@ -54,7 +55,10 @@ def direct_question(prompt: str) -> str | None:
 def without_questions(message: str) -> str:
     """A user's message up to the question that ends it, which states nothing."""
     text = message.rstrip()
-    if len(options := list(_OPTION.finditer(text))) > 1 and options[-1].end() > 0.7 * len(text):
+    # Further up in a long message, lettered lines are the clauses of a document.
+    start = max(len(text) - _CHOICES_REACH, 0)
+    options = list(_OPTION.finditer(text, start))
+    if len(options) > 1 and options[-1].end() - start > 0.7 * (len(text) - start):
         text = text[: options[0].start()].rstrip()  # The choices on offer are not facts.
     offset = max(len(text) - 4 * MAX_QUESTION_CHARACTERS, 0)
     if posed := _TRUE_OR_FALSE.search(text, offset):
@@ -69,7 +73,7 @@ def chosen_statement(answer: str, prompt: str) -> tuple[str, bool] | None:
     """What a bare "B" or "True" stands for, and whether the answer affirms it."""
     if not (found := _BARE_CHOICE.fullmatch(answer)):
         return None
-    choice, ending = found[1].lower(), prompt[-8 * MAX_QUESTION_CHARACTERS :]
+    choice, ending = found[1].lower(), prompt[-_CHOICES_REACH:]
     if len(choice) > 1:
         posed = _TRUE_OR_FALSE.search(ending)
         return (f"{posed['after'] or posed['before']}.", choice == "true") if posed else None
