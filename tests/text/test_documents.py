@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dubito.text.documents import scoped_units, source_lines
+from dubito.text.outline import line_bounds
 from dubito.text.sentences import split_sentences
 
 PLANS = ["Plan: Basic; Price: $12; SSO: no", "Plan: Pro; Price: $49; SSO: yes"]
@@ -139,3 +140,7 @@ def test_offsets_index_the_source(text):
         assert 0 <= line.start < line.end <= len(text)
     spans = split_sentences(text)
     assert len(scoped_units(text, spans)) == len(spans)
+
+
+def test_a_run_of_empty_lines_is_read_as_one():
+    assert line_bounds("a" + "\n" * 1000 + "b") == [(0, 1), (2, 2), (1001, 1002)]

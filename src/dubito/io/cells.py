@@ -16,6 +16,7 @@ _WHOLE_NUMBER = re.compile(r"(0|[1-9]\d{0,17})(\.0)?")  # One gap makes pandas w
 _PRINTED_MESSAGE = re.compile(rf"content=({STRING}) additional_kwargs=")  # LangChain's.
 # How Haystack's and LlamaIndex's messages begin, alone or within what a pipeline returned.
 _PRINTED_ROLE = re.compile(r"(?:[\[{]|'\w+': |\w+\(message=){0,8}\w*Message\(_?role=<")
+_OPENS_MESSAGES = re.compile(r"\[\s*\{\W*(role|content)\W*:")
 _NO_NUMBER = ("nan", "na", "n/a", "null", "none")
 
 
@@ -26,7 +27,7 @@ def with_exchange(row: dict[str, Any]) -> dict[str, Any]:
     if isinstance(prompt, str):
         if isinstance(turns := decoded(prompt), list) and _are_messages(turns):
             fields["prompt"] = turns
-        elif turns is prompt and re.match(r"\[\s*\{\W*(role|content)\W*:", prompt):
+        elif turns is prompt and _OPENS_MESSAGES.match(prompt):
             raise RecordError("its list of messages cannot be read. Write it as JSON")
     if isinstance(response, str) and isinstance(reply := decoded(response), dict):
         fields["response"] = reply if is_exchange(reply) else response

@@ -1,7 +1,7 @@
 """Read records from a file of any supported format, or from standard input."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -53,7 +53,7 @@ class RecordReader:
     def __init__(self, mapping: Mapping[str, str]) -> None:
         self._mapping = mapping
         self._traces = TraceReader(self._record, finds_sources="context" not in mapping)
-        self._origins: dict[str, Counter[str]] = {}
+        self._origins: dict[str, Counter[str]] = defaultdict(Counter)
         self._unread: Counter[str] = Counter()
 
     @property
@@ -69,8 +69,9 @@ class RecordReader:
             if isinstance(record, Fields):
                 for field, origin in record.origins.items():
                     if record.get(field) is not None:
-                        self._origins.setdefault(field, Counter())[origin] += 1
-                self._unread.update(record.unread)
+                        self._origins[field][origin] += 1
+                for name in record.unread:
+                    self._unread[name] += 1
             yield record
 
     def summary(self) -> str:

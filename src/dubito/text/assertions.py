@@ -62,12 +62,12 @@ def without_quotes(sentence: str) -> str:
 def is_refusal(sentence: str) -> bool:
     """Whether a sentence says that no answer is coming, and does not go on to give one."""
     sentence = without_quotes(sentence).replace("’", "'")
-    if len(sentence.split()) > 3 and sum(map(str.islower, sentence.split())) <= 1:
-        return False  # A title, such as I Don't Know How to Love Him.
     lowered = sentence.lower()
     found = REFUSAL.search(lowered)
     if not found:
         return False
+    if len(sentence.split()) > 3 and sum(map(str.islower, sentence.split())) <= 1:
+        return False  # A title, such as I Don't Know How to Love Him.
     phrase = sentence[found.start() : found.end()].split()
     is_title = len(phrase) > 2 and not any(word[0].islower() for word in phrase)
     if (is_title and not sentence.isupper()) or _ANSWER_FIRST.match(lowered[: found.start() + 1]):

@@ -1,6 +1,7 @@
 """Small marks that change a meaning, and that neither terms nor NLI can be trusted to see."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from dubito.text.numbers import MONTHS, ROMAN
@@ -18,18 +19,18 @@ _CASED_UNIT = re.compile(r"\d\s?([KMGT][Bb]|[mM](?:W|Pa))(?:ps)?\b")
 
 def misprints(claim: str, source: str) -> bool:
     """Whether they differ as version 3.1 does from 3.10, or Mb from MB."""
-    for pattern, blur in ((_VERSION, lambda text: text.rstrip("0")), (_CASED_UNIT, str.lower)):
-        if own := _found(pattern, claim):
-            theirs = _found(pattern, source)
-            if set(map(blur, own - theirs)) & set(map(blur, theirs)):
-                return True
+    for pattern, blur, own in _fine_print(claim):
+        theirs = set(pattern.findall(source))
+        if set(map(blur, own - theirs)) & set(map(blur, theirs)):
+            return True
     return False
 
 
 @lru_cache(maxsize=64)
-def _found(pattern: re.Pattern[str], text: str) -> frozenset[str]:
-    """One claim is held against every sample in turn."""
-    return frozenset(pattern.findall(text))
+def _fine_print(claim: str) -> list[tuple[re.Pattern[str], Callable[[str], str], set[str]]]:
+    """Most claims have none, and one claim is held against every sample in turn."""
+    blurs = (_VERSION, lambda text: text.rstrip("0")), (_CASED_UNIT, str.lower)
+    return [(form, blur, own) for form, blur in blurs if (own := set(form.findall(claim)))]
 
 
 def spell_plainly(text: str) -> str:

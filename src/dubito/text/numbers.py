@@ -65,6 +65,7 @@ _PART = re.compile(rf"-?\.?\d+(?:\.\d+)*|[{_HAN}]|[^\W\d]+")
 _PLAIN_MARKS = str.maketrans("−–", "--", ",")
 # A fraction, or a guess such as 七八十, "seventy or eighty".
 _UNSUMMABLE = re.compile("⁄|^[一二两三四五六七八九]{2}(?![零〇一二三四五六七八九])")
+_ROUNDABLE = re.compile(r"-?(?:\d{1,20}\.\d{1,20}|\d{5,20})")
 _LONGEST = 120
 
 
@@ -114,7 +115,7 @@ def _add_up(parts: list[str]) -> Decimal:
 
 def roundings(term: str) -> set[str]:
     """Coarser spellings, within 5%, of a fraction or a large number. Years are never rounded."""
-    if not re.fullmatch(r"-?(?:\d{1,20}\.\d{1,20}|\d{5,20})", term):
+    if not _ROUNDABLE.fullmatch(term):
         return set()
     value = Decimal(term)
     coarser = (Context(digits, ROUND_HALF_UP).plus(value) for digits in range(1, len(term)))

@@ -97,10 +97,10 @@ def _chunk_terms(chunk: str) -> tuple[str, ...]:
     if len(chunk) > 40 or may_be_an_article or may_join(chunk):
         return (_JOINS,)
     word = chunk.lstrip('("').rstrip(',.)";:')
-    if word.isascii() and word.isdigit() and word[0] != "0":
-        return (word,)
     if word.isascii() and word.isalpha():
         return (term,) if (term := _term(word)) else ()
+    if word.isascii() and word.isdigit() and word[0] != "0":
+        return (word,)
     return tuple(_scan(chunk))
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 
 from dubito.detectors.consensus.matching import SHORT_ANSWER_TERMS, ClaimTerms
 from dubito.detectors.consensus.panel import Match, Panel
@@ -47,15 +47,15 @@ def _differs(claim: ClaimTerms, match: Match, is_answer: bool, asked: frozenset[
     One that only has other words may well agree.
     """
     held = match.passage.terms
+    # A rare word holds most of a claim's weight, and is just what a rival lacks.
+    shared = len(claim.terms & held) / (len(claim.terms) or 1)
+    if not is_answer and max(match.coverage, shared) < _SAME_MATTER:
+        return False
     lacking, added = claim.new - held, held - claim.terms - asked
     if not (lacking and added):
         return False
     if is_answer and len(claim.new) <= SHORT_ANSWER_TERMS:
         return True
-    # A rare word holds most of a claim's weight, and is just what a rival lacks.
-    shared = len(claim.terms & held) / len(claim.terms)
-    if not is_answer and max(match.coverage, shared) < _SAME_MATTER:
-        return False
     if match.other_number or max(len(lacking), len(added)) <= _MOST_SWAPPED:
         return True
     return bool(_names(claim.text) & lacking and _names(match.passage.text) & added)
@@ -65,17 +65,15 @@ def _differs(claim: ClaimTerms, match: Match, is_answer: bool, asked: frozenset[
 def _names(text: str) -> frozenset[str]:
     """A capital that opens the sentence marks a name only on a rare word."""
     first, *others = text.split() or [""]
-    capitalised = (word for word in others if word[0].isupper())
+    capitalised = [word for word in others if word[0].isupper()]
     rare = (term for term in terms(first) if first[0].isupper() and rarity(term) == 1)
     return frozenset([*terms(" ".join(capitalised)), *rare])
 
 
 def _doubtful_words(panel: Panel, claim: ClaimTerms, matches: list[Match]) -> list[DoubtfulWords]:
     """Runs of words that few samples hold. Common words are marked only when nothing else is."""
-    support = {
-        term: max(panel.holders[term], sum(term in m.passage.terms for m in matches)) / panel.size
-        for term in claim.new
-    }
+    matched = Counter(chain.from_iterable(claim.new & match.passage.terms for match in matches))
+    support = {term: max(panel.holders[term], matched[term]) / panel.size for term in claim.new}
     weak = {term for term, share in support.items() if share < 0.5}
     marked = {term for term in weak if term in claim.keys or rarity(term) > _TELLING} or weak
     alignment = Alignment(claim.text, claim.span.text)

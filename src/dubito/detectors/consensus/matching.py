@@ -35,13 +35,13 @@ _MONTH = "|".join(MONTHS).title()
 _PLAIN_DATE = re.compile(
     rf"\b(?:(?:\d\d? )?(?:{_MONTH})(?: \d\d?\b)?(?:,? [12]\d{{3}})?"
     r"|(?:[Ii]n|[Ff]rom|to|and|until) [12]\d{3}(?! \w+s\b))(?![\w%])"
+    r"|\((?:1\d|20)\d\d(?:–(?:1\d|20)\d\d)?\)"
 )
 _MAY_BE_A_VALUE = re.compile(
     rf"(?i)[{TICKS}{CROSSES}¼-¾⅐-⅞]|\b(?:yes|no|true|false|half|noon|mid(?:day|night))\b"
 )
 _RESPELT = re.compile(r"\d(?:[kKMB]\b|bn|['’ ]\d{3}\b|,\d\d?\b|[./]\d\d?[./]\d)")
 _YEAR = re.compile(r"1[5-9]\d[1-9]|20\d[1-9]")
-_ROUNDABLE = re.compile(r"\d(?:\.|\d{4})")
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class ClaimTerms:
         sequence = terms(text)
         return SentenceTerms(text, sequence, self.numbers.union(sequence))
 
-    @property
+    @cached_property
     def is_short(self) -> bool:
         """Whether it means little without its question."""
         return len(self.terms) <= SHORT_ANSWER_TERMS
@@ -209,8 +209,9 @@ def read_passages(answer: Answer, claimed: frozenset[str]) -> list[SentenceTerms
     for text in [*filter(None, texts)] or [answer.text]:
         sequence = terms(text)
         held = frozenset(sequence)
-        if may_round and _ROUNDABLE.search(" ".join(held)):
-            held |= claimed & set().union(*map(roundings, held))
+        for figure in filterfalse(str.isalpha, sequence) if may_round else ():
+            if rounded := roundings(figure):
+                held |= claimed & rounded
         passages.append(SentenceTerms(text, sequence, held))
     return passages
 

@@ -116,3 +116,15 @@ def test_a_response_is_as_risky_as_its_worst_sentence_or_more(risks):
 
 def test_a_long_right_answer_is_not_flagged_for_its_length():
     assert response_risk([0.03] * 60) < 0.3
+
+
+def test_a_search_finds_both_of_two_facts_however_often_it_is_asked():
+    index = SourceIndex([*(f"River stone {n}." for n in range(9)), "The copper market lantern."])
+    sentence = ["river", "stone", "lantern"]
+    first = index.search(sentence, ())
+    assert [position for _, position in first] == [9, 0, 1, 2, 3, 4]
+    gains = [gain for gain, _ in first]
+    assert gains == sorted(gains, reverse=True)
+    kept = first.copy()
+    first.clear()
+    assert index.search(sentence, ()) == kept
