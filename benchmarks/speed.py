@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.shared import load, print_table
 from dubito import Checker
 from dubito.models.loading import ENGLISH_NLI
+from dubito.text.language import language_of
 
 # Evenly spaced rows, as many as the slower peer gets through in a few minutes.
 PASSAGES = slice(0, None, 24)
@@ -36,6 +37,7 @@ def run_ours(detector, records):
     checker = Checker(detectors=detector, nli_model=ENGLISH_NLI)
     checker.check(WARM_UP)
     checker.check(WARM_UP | {"context": "Ada is its author."})
+    language_of("wer hat es geschrieben")  # The identifier is a model too, loaded on first use.
     started = time.perf_counter()
     reports = list(checker.check_many(records))
     return time.perf_counter() - started, reports
