@@ -29,35 +29,45 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder of the public sets, as JSON Lines")
     parser.add_argument("work", type=Path, help="a folder for checkpoints")
     parser.add_argument("adapters", nargs="*", choices=RECIPES, help="both, if none is named")
-    parser.add_argument("--without", metavar="SET", help="leave a set out, and ship nothing")
+    parser.add_argument("--without", nargs="+", default=[], metavar="SET", help="leave sets out")
+    parser.add_argument("--steps", type=int, help="one round of so many, on all rounds' examples")
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     options.work.mkdir(parents=True, exist_ok=True)
     for adapter in options.adapters or RECIPES:
-        _make(adapter, options.data, options.work, options.without)
+        _make(adapter, options.data, options.work, options.without, options.steps)
 
 
-def _make(adapter: str, data: Path, work: Path, without: str | None) -> None:
-    recipe, name = RECIPES[adapter], f"{adapter}-without-{without}" if without else adapter
+def _make(adapter: str, data: Path, work: Path, without: list[str], steps: int | None) -> None:
+    """Only the whole recipe is put in the package."""
+    recipe = RECIPES[adapter]
+    name = "-".join(
+        [adapter, *(f"no-{dataset}" for dataset in without), *[str(steps)] * bool(steps)]
+    )
     files = find_files(recipe.checkpoint, read_config(recipe.checkpoint))
     tokenizer = prepare(Tokenizer.from_file(str(files.vocabulary)))
     # What was derived from a set has its groups.
-    banned = {row["group"] for row in read_rows(data, without)} if without else set()
+    banned = {row["group"] for dataset in without for row in read_rows(data, dataset)}
+    rounds = [
+        ([example for example in drawn if example.group not in banned], each.steps, each.rates)
+        for each, drawn in zip(recipe.rounds, training_sets(recipe, data), strict=True)
+    ]
+    if steps:
+        rounds = [([e for drawn, _, _ in rounds for e in drawn], steps, recipe.rounds[0].rates)]
     torch.manual_seed(0)
     trainer = Trainer(Network(files), work / f"{name}.checkpoint")
-    for round_, drawn in zip(recipe.rounds, training_sets(recipe, data), strict=True):
-        examples = [example for example in drawn if example.group not in banned]
-        trainer.run(examples, tokenizer, round_.steps, round_.rates)
+    for examples, *schedule in rounds:
+        trainer.run(examples, tokenizer, *schedule)
     weights = {key: weight.half() for key, weight in trainer.average.items()}
     save_file(weights, trained := work / f"{name}.safetensors")
 
     model = OnnxDeberta(files, quantized=True, adapter=trained)
     scored = [score(model, tokenizer, example) for example in held_out(recipe, data)]
-    fitted = calibrate(scored)
-    print(f"\n{name}: {fitted}\n\n{table(scored, fitted)}")
-    if not without:
-        settings = {key: str(value) for key, value in fitted.items()}
+    calibration = calibrate(scored)
+    print(f"\n{name}: {calibration}\n\n{table(scored, calibration)}")
+    if name == adapter:
+        settings = {key: str(value) for key, value in calibration._asdict().items()}
         settings["checkpoint_digest"] = fingerprint(files)
         save_file(weights, Path(verifier.__file__).with_name(trained.name), settings)
 

@@ -35,6 +35,14 @@ _OPPOSITES = [
 ]
 
 
+def in_pairs(templates: list[Example]) -> Iterator[Example]:
+    """Two questions on one source asked and answered together, which reads the source once."""
+    for one, other in pairwise(templates):
+        if (one.group, one.language) == (other.group, other.language):
+            response = f"{one.response}\n\n{other.response}"
+            yield replace(one, question=f"{one.question} {other.question}", response=response)
+
+
 def bare_answers(data: Path, rng: random.Random, chinese: bool) -> Iterator[Example]:
     """XQuAD's answers, right, or taken from another question on the same paragraph."""
     english = read_rows(data, "questions_squad")

@@ -111,7 +111,8 @@ def templates() -> Iterator[Example]:
             source = tuple(entry.get("source", source))
             question, language = entry.get("question", ""), entry.get("language", "en")
             group = "".join(source)
-            yield Example("written", group, source, question, entry["answer"], [], task, language)
+            dataset = "requests" if task == "requests" else "written"
+            yield Example(dataset, group, source, question, entry["answer"], [], task, language)
 
 
 def restyled(data: Path) -> Iterator[Example]:

@@ -53,8 +53,8 @@ RECIPES = {
                 },
             ),
             Round(
-                240,
-                (7e-4, 6e-4),
+                200,
+                (7e-4, 6.2e-4),
                 {
                     **{"ragtruth": 150, "restyled": 250, "listings": 20, "summedits": 480},
                     **{"wice": 30, "rag_chats": 30, "data_to_text": 80, "written": 850},
@@ -62,10 +62,21 @@ RECIPES = {
                     **{"copies": 80, "statements": 150, "calls": 30, "memory": 20},
                 },
             ),
+            Round(
+                360,
+                (6.2e-4, 5e-5),
+                {
+                    **{"requests": 1150, "pairs": 900, "ragtruth": 110, "restyled": 130},
+                    **{"summedits": 260, "data_to_text": 40, "rag_chats": 20, "wice": 20},
+                    **{"written": 500, "sentences": 40, "unrelated": 40, "records": 80},
+                    **{"answers": 40, "copies": 90, "statements": 160, "memory": 20},
+                },
+            ),
         ],
         {
             **{"ragtruth": 300, "rag_modern": 300, "summedits": 150, "wice": 100},
-            **{"rag_chats": 100, "data_to_text": 80, "written": 300, "restyled": 60},
+            **{"rag_chats": 100, "data_to_text": 80, "restyled": 60},
+            **{"requests": 250, "written": 150},
         },
     ),
     "multilingual": Recipe(
@@ -81,8 +92,18 @@ RECIPES = {
                     "statements": 150,
                 },
             ),
+            Round(
+                230,
+                (8e-4, 5e-5),
+                {
+                    **{"requests/other": 800, "pairs/other": 620, "written/other": 500},
+                    **{"sentences/other": 40, "unrelated/other": 30, "answers/other": 40},
+                    **{"copies/other": 30, "statements/other": 160, "memory/other": 15},
+                    **{"cropped": 40, "records": 25},
+                },
+            ),
         ],
-        {"written/other": 200, "ragtruth": 40},
+        {"requests/other": 200, "written/other": 150, "ragtruth": 40},
     ),
 }
 
@@ -121,12 +142,10 @@ def _templates(data: Path, name: str) -> list[Example]:
     if name == "restyled":
         return list(examples.restyled(data))
     kind, _, other = name.partition("/")
-    return [
-        template
-        for template in examples.templates()
-        if (template.language != "en") == bool(other)
-        and (template.task == "requests") == (kind == "requests")
-    ]
+    dataset = "requests" if kind in ("requests", "pairs") else "written"
+    own = [t for t in examples.templates() if t.dataset == dataset]
+    own = [t for t in own if (t.language != "en") == bool(other)]
+    return list(derived.in_pairs(own)) if kind == "pairs" else own
 
 
 def draw(data: Path, name: str, count: int) -> list[Example]:
@@ -148,6 +167,7 @@ def draw(data: Path, name: str, count: int) -> list[Example]:
         "listings": lambda: listings(ragtruth(), rng),
         "written": written,
         "requests": written,
+        "pairs": written,
         "sentences": lambda: (derived.one_sentence(e, rng) for e in written()),
         "unrelated": lambda: derived.unrelated(written(), rng),
         "calls": lambda: _filled([t for t in examples.templates() if t.task == "calls"], rng),

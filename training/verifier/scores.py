@@ -1,4 +1,4 @@
-"""A network's raw scores for whole responses, and how well they match the labels."""
+"""A network's raw scores for whole responses."""
 
 from typing import NamedTuple
 
@@ -15,10 +15,10 @@ class Scored(NamedTuple):
 
     dataset: str
     is_wrong: bool
-    sentences: list[float]
-    """Each one's log-odds of being false."""
-    tokens: list[tuple[int, int, float, bool]]
-    """Where the set marks false words: each token's sentence, length, log-odds and label."""
+    sentences: list[tuple[float, int]]
+    """The network's doubt of each, and how many tokens it read before the response's."""
+    tokens: list[tuple[int, float, bool]]
+    """Where the set marks false words: each token's length, log-odds and label."""
 
 
 def score(model: OnnxDeberta, tokenizer: Tokenizer, example: Example) -> Scored:
@@ -33,9 +33,12 @@ def score(model: OnnxDeberta, tokenizer: Tokenizer, example: Example) -> Scored:
         np.concatenate([getattr(window, name) for window in windows])
         for name in ("sentence", "bounds", "false")
     )
-    distinct, numbers = np.unique(numbers, return_inverse=True)
-    sentences = [float(np.logaddexp.reduce(logits[numbers == n, 1])) for n in range(len(distinct))]
-    columns = numbers, np.diff(bounds)[:, 0], logits[:, 0].astype(float).round(2), false == 1
+    read = np.concatenate([[window.first] * len(window.sentence) for window in windows])
+    sentences = [
+        (float(np.logaddexp.reduce(logits[own, 1])), int(read[own].max()))
+        for own in np.unique(numbers)[:, None] == numbers
+    ]
+    columns = np.diff(bounds)[:, 0], logits[:, 0].astype(float).round(2), false == 1
     tokens = list(zip(*(column.tolist() for column in columns), strict=True))
     tokens = tokens if example.dataset == "ragtruth" else []
     return Scored(example.dataset, example.is_wrong, sentences, tokens)

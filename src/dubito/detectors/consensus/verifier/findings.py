@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dubito.detectors.consensus.verifier.retrieval import SourcePassage
 
-POOLED = 4
+_POOLED = 4
 """The odds of so many of the riskiest sentences add up. To count them all would punish length."""
 
 
@@ -34,6 +34,6 @@ class Finding(NamedTuple):
 
 def response_risk(risks: Iterable[float]) -> float:
     """The chance that any sentence is not backed, from the chance that each is not."""
-    riskiest = nlargest(POOLED, (min(risk, 1 - 1e-9) for risk in risks))
+    riskiest = nlargest(_POOLED, (min(risk, 1 - 1e-9) for risk in risks))
     odds = sum(risk / (1 - risk) for risk in riskiest)
     return odds / (1 + odds)

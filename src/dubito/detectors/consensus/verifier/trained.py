@@ -3,6 +3,7 @@
 docs/verifier.md is its model card.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -29,6 +30,22 @@ if TYPE_CHECKING:
 _FALSE, _DOUBT, _OPPOSED, _CLAIM = range(4)
 _MOST_SWEPT = 24
 _NEAR_PEAK = 0.7
+_USUAL_READ = 200
+
+
+class Calibration(NamedTuple):
+    """What turns the network's outputs into probabilities. An adapter's metadata holds it."""
+
+    slope: float
+    offset: float
+    per_length: float
+    """The network is too strict with a short source, and too lenient with a long one."""
+    false_from: float
+    """The log-odds from which a token is marked."""
+
+    def log_odds(self, doubt: float, read: int) -> float:
+        """That a sentence is false, after `read` tokens of source and question."""
+        return self.slope * doubt + self.offset + self.per_length * math.log(read / _USUAL_READ)
 
 
 class Tagged(NamedTuple):
@@ -37,6 +54,8 @@ class Tagged(NamedTuple):
     piece: Piece
     logits: NDArray[np.float32]
     passage: int | None
+    read: int
+    """How many tokens came before the response's."""
 
     @property
     def doubt(self) -> float:
@@ -57,9 +76,7 @@ class Verifier:
         self._tagger, self._evidence, self._chunks = tagger, evidence, chunks
         self._source: SourceIndex = index_source(tuple(chunks))
         self._builder = WindowBuilder(tagger.tokenizer, self._source, question)
-        self._slope, self._offset, self._false_from = (
-            float(tagger.settings[name]) for name in ("slope", "offset", "false_from")
-        )
+        self._calibration = Calibration(*(float(tagger.settings[n]) for n in Calibration._fields))
 
     def findings(self, texts: Sequence[str]) -> list[Finding]:
         """One per text."""
@@ -80,7 +97,7 @@ class Verifier:
             yield (
                 window,
                 [
-                    Tagged(p, logits, self._point(window, p, logits, paid))
+                    Tagged(p, logits, self._point(window, p, logits, paid), window.first)
                     for p, logits, paid in parts
                 ],
             )
@@ -122,7 +139,7 @@ class Verifier:
 
     def _risk(self, pieces: Sequence[Tagged]) -> float:
         doubt = np.logaddexp.reduce([tagged.doubt for tagged in pieces])
-        return sigmoid(self._slope * float(doubt) + self._offset)
+        return sigmoid(self._calibration.log_odds(float(doubt), max(t.read for t in pieces)))
 
     def _finding(self, text: str, pieces: list[Tagged]) -> Finding:
         if not pieces:  # Nothing but space.
@@ -131,7 +148,7 @@ class Verifier:
         tokens = [token for tagged in pieces for token in tagged.piece.tokens]
         worst = max(pieces, key=lambda tagged: tagged.doubt)
         # However unsure of the place, a sentence that is doubted shows its likeliest words.
-        least = min(self._false_from, logits[:, _FALSE].max() - _NEAR_PEAK)
+        least = min(self._calibration.false_from, logits[:, _FALSE].max() - _NEAR_PEAK)
         marks = [
             (token.start, token.end, sigmoid(false))
             for token, false in zip(tokens, logits[:, _FALSE].tolist(), strict=True)
