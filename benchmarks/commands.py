@@ -1,6 +1,6 @@
 """Every command and interface, on a small input and a large one.
 
-    python -m benchmarks.commands DATA [commands] [models] [interfaces]
+    python -m benchmarks.commands DATA [commands] [models] [probe] [interfaces]
 
 Commands start cold, with weights on disk. Python and HTTP calls have their models loaded.
 """
@@ -44,6 +44,8 @@ WITH_MODELS = [
     'ask "What is the capital of France?" --no-cache',
     f"check long.jsonl -d focus -d semantic-graph --proxy-model {DEFAULT_LOCAL_MODEL}",
 ]
+PROBE = "probe questions.jsonl --model HuggingFaceTB/SmolLM2-135M-Instruct --no-cache"
+PROBE_QUESTIONS = 48
 
 
 def cell(command, folder):
@@ -70,6 +72,13 @@ def models(data, folder):
     text = " ".join(record["response"] for record in load(data, "wikibio"))
     write_records(folder / "long.jsonl", [{"response": text[: text.index(". ", 9000) + 1]}])
     print_table(["`dubito …`", ""], [[f"`{c}`", cell(c, folder)] for c in WITH_MODELS])
+
+
+def probe(data, folder):
+    write_records(folder / "questions.jsonl", load(data, "questions_triviaqa", PROBE_QUESTIONS))
+    seconds, megabytes = measure(PROBE, folder)
+    each = f"{seconds / PROBE_QUESTIONS:.1f} s a question, {megabytes:,.0f} MB"
+    print_table(["`dubito …`", ""], [[f"`{PROBE}`", each]])
 
 
 def interfaces(data, _folder):
@@ -107,7 +116,7 @@ def interfaces(data, _folder):
 
 def main(data, *parts):
     with tempfile.TemporaryDirectory() as folder:
-        for part in (commands, models, interfaces):
+        for part in (commands, models, probe, interfaces):
             if part.__name__ in parts or not parts:
                 part(data, Path(folder))
 

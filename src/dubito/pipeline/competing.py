@@ -24,7 +24,10 @@ def competing_meanings(
     try:
         samples = [each for each in evidence.pool.take(evidence.costs.samples) if each.sentences]
         texts = [_in_place_of(doubted, held, sample, evidence.question) for sample in samples]
-        clusters = evidence.clusters(texts, strict=False) if has_nli else _by_terms(texts)
+        if has_nli:
+            clusters = evidence.clusters(texts, strict=False, quantized=not evidence.has_exact_nli)
+        else:
+            clusters = _by_terms(texts)
     except (BackendError, MissingEvidence) as error:  # The verdict stands without them.
         evidence.notes.add(f"The samples could not be grouped by meaning: {error}")
         return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -242,6 +242,11 @@ class Evidence:
             self.notes.add(*inference.notes)
         return np.array([known[pair] for pair in pairs]).reshape(-1, 3)
 
+    @property
+    def has_exact_nli(self) -> bool:
+        """Whether a detector has had the NLI model loaded in full precision."""
+        return bool(self._logits[False])
+
     def tagger(self, adapters: tuple[Path, ...]) -> Tagger | None:
         """This record's NLI checkpoint with whichever of these adapters was trained on it."""
         return self._models.tagger(self.is_english, adapters)
@@ -261,12 +266,13 @@ class Evidence:
         *,
         strict: bool = True,
         question: str | None = None,
+        quantized: bool = False,
     ) -> list[int]:
         """A meaning's number for each text (default: the samples, as answers to the prompt)."""
         if texts is None:
             texts = [sample.text for sample in self.samples()]
         asked = self.question if question is None else question
-        return cluster_by_meaning(texts, asked, self.nli, strict)
+        return cluster_by_meaning(texts, asked, partial(self.nli, quantized=quantized), strict)
 
     @cached_property
     def is_english(self) -> bool:

@@ -15,14 +15,15 @@ from dubito.detectors.probes.observations import Observation
 from dubito.detectors.probes.risk_curve import fit_risk_curve
 from dubito.detectors.probes.selection import best_run, best_split
 from dubito.detectors.probes.stored import Card, Head, Kind, Probe, head_name
+from dubito.detectors.probes.target import FirstClaimEntropy
 from dubito.detectors.probes.triage import fit_triage
 from dubito.errors import TooFewRows
 from dubito.maths.metrics import Floats, Ranking
 from dubito.pipeline.thresholds import ACCEPT_RISK
 from dubito.protocols import POSITIONS, Identity, Position
 
-ENTROPY = "discrete-semantic-entropy"
-TEACHERS = ("consensus", ENTROPY, SURPRISE)
+ENTROPY = FirstClaimEntropy.name
+TEACHERS = ("consensus", FirstClaimEntropy(), SURPRISE)
 """The detectors whose scores training needs."""
 
 FEWEST_OF_A_CLASS = 5

@@ -21,6 +21,8 @@ from dubito.models.local.shared_prefix import (
 )
 
 _COLUMNS_AT_ONCE = 256
+# Of 2 at most. Half precision moves the probabilities by 0.05 in all, and eight bits by up to 0.2.
+_ROUNDING_ERROR = 0.3
 
 
 def can_mix_prompts(model: Any) -> bool:
@@ -44,7 +46,7 @@ def _reads_in_pieces(model: Any) -> bool:
     return has_cache and not (recurrent or "longrope" in rotation or "dynamic" in rotation)
 
 
-def share_prefixes(model: Any) -> Prefixes | None:
+def share_prefixes(model: Any, is_rounded: bool) -> Prefixes | None:
     """Switch a model to attention over a shared prefix, if a trial shows the same logits."""
     plain = not model.config.is_encoder_decoder and model.config._attn_implementation == "sdpa"
     if not (plain and can_mix_prompts(model) and model.is_backend_compatible()):
@@ -58,7 +60,7 @@ def share_prefixes(model: Any) -> Prefixes | None:
         # An architecture with a cache or an attention of its own fails or differs here.
         with suppress(AttributeError, IndexError, RuntimeError, TypeError):
             found = Continuation(model, trial, Prefixes()).logits.float().softmax(-1)
-            if (found - expected).abs().sum(1).max() < max(1e-3, 16 * torch.finfo(model.dtype).eps):
+            if (found - expected).abs().sum(1).max() < (_ROUNDING_ERROR if is_rounded else 1e-3):
                 return Prefixes()
     model.set_attn_implementation("sdpa")
     return None

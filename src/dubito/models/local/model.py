@@ -25,17 +25,12 @@ from dubito.models.local.continuation import (
     can_mix_prompts,
     share_prefixes,
 )
+from dubito.models.local.cpu_layers import has_plain_layers, replace_layers
 from dubito.models.local.decoding import Decoded, Draw, Step, decode, describe
-from dubito.models.local.eight_bits import quantize
 from dubito.models.local.patterns import Constraint, Patterns
 from dubito.models.local.placement import is_spread, plan_loading
 from dubito.models.local.shared_prefix import Ids, Prefixes, common_length
-from dubito.models.local.torch_runtime import (
-    from_pretrained,
-    load_model,
-    load_tokenizer,
-    pack_weights,
-)
+from dubito.models.local.torch_runtime import from_pretrained, load_model, load_tokenizer
 from dubito.models.stops import before_a_stop, stops_of
 from dubito.protocols import Candidate, Completion, Cost, Identity, Position, Reading, Request
 from dubito.schema.generations import Generation, Token
@@ -71,13 +66,14 @@ class LocalModel:
             [weight.detach().flatten()[:256].cpu() for weight in self._model.parameters()]
         )
         self._some_weights = corners.bfloat16().float().numpy().tobytes()
-        self._is_packed = False
+        is_in_float32 = self._model.device.type == "cpu" and dtype in (None, "float32", "int8")
+        if is_in_float32 and has_plain_layers(self._model):
+            replace_layers(self._model, in_eight_bits=dtype == "int8")
         self._patterns: Patterns | None = None
         self._spellings: dict[int, str] = {}
         # The hooks of a spread model would copy every layer's prefix to each layer's GPU.
-        self._prefixes = None if is_spread(self._model) else share_prefixes(self._model)
-        if dtype == "int8":
-            quantize(self._model)
+        is_rounded = dtype == "int8" or self._model.dtype != torch.float32
+        self._prefixes = None if is_spread(self._model) else share_prefixes(self._model, is_rounded)
         # Apart, or a few short prompts would push out the long examples that every choice shares.
         self._choice_prefixes = self._prefixes and Prefixes()
         self._token_budget = 8192 if self._model.device.type == "cpu" else 16384
@@ -248,11 +244,6 @@ class LocalModel:
         return list(map(Candidate, ids, pieces, chances[ids].tolist(), strict=True))
 
     def _decode(self, draws: list[Draw]) -> list[Decoded]:
-        # Packing takes time and memory, which a model that only reads would never win back.
-        with self._running:
-            if not self._is_packed:
-                pack_weights(self._model)
-                self._is_packed = True
         groups = defaultdict(list)
         for draw in draws:
             # A detector's prompts of one kind share their examples, which are then read once.

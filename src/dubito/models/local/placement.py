@@ -8,6 +8,7 @@ import psutil
 import torch
 
 from dubito.errors import SetupError
+from dubito.models.local.cpu_layers import has_plain_layers
 from dubito.models.local.torch_runtime import pick_device
 
 # The rest of a GPU is left for the cache of keys and values, and for the NLI model.
@@ -21,16 +22,21 @@ def plan_loading(
     """The options for `from_pretrained`. A model that cannot fit is refused."""
     in_eight_bits = dtype == "int8"
     place = pick_device(device or ("cpu" if in_eight_bits else None))
-    if in_eight_bits and place.type != "cpu":
-        raise SetupError(f"int8 is for a CPU. On {place}, leave out the `dtype` setting.")
+    with torch.device("meta"):
+        outline = loader.from_config(config)
+    is_replaced = place.type == "cpu" and has_plain_layers(outline)
+    if in_eight_bits and not is_replaced:
+        raise SetupError(
+            "int8 is for a causal model such as Llama, on a CPU. Leave out the `dtype` setting."
+        )
     # Half precision is slow on most CPUs, and makes a row depend on its batch.
     usual = torch.float32 if place.type == "cpu" else config.dtype
     precision = getattr(torch, dtype) if dtype else usual
     # A checkpoint that states no precision is taken at the smallest that it is likely to have.
-    size = _count_weights(loader, config) * (precision or torch.float16).itemsize
-    # To be quantized, the weights are mapped from their file as they are, and read layer by layer.
-    loaded_as = "auto" if in_eight_bits else precision or "auto"
-    options = {"dtype": loaded_as, "device_map": {"": place}}
+    size = _count_weights(outline) * (precision or torch.float16).itemsize
+    # Layers that are to be replaced take their weights as they are in the file, with no copy.
+    is_mapped = is_replaced and precision in (torch.float32, torch.int8)
+    options = {"dtype": "auto" if is_mapped else precision or "auto", "device_map": {"": place}}
     may_spread = place.type == "cuda" and device in (None, "cuda")
     if getattr(config, "quantization_config", None):  # Its size does not follow from its shape.
         return options | {"device_map": "auto"} if may_spread else options
@@ -57,9 +63,8 @@ def is_spread(model: Any) -> bool:
     return len({weight.device for weight in model.parameters()}) > 1
 
 
-def _count_weights(loader: Any, config: Any) -> int:
-    with torch.device("meta"):
-        return sum(weight.numel() for weight in loader.from_config(config).parameters())
+def _count_weights(model: Any) -> int:
+    return sum(weight.numel() for weight in model.parameters())
 
 
 def _room(place: torch.device) -> int:

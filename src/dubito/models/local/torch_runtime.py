@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,6 @@ from transformers import AutoTokenizer
 from transformers.utils import logging
 
 from dubito.errors import SetupError
-
-_USUAL_ROWS = 16
 
 
 def pick_device(device: str | None) -> torch.device:
@@ -68,20 +65,3 @@ def from_pretrained(
         raise ValueError("some of its files are missing")
     finally:
         logging.set_tqdm_hook(previous_hook)
-
-
-def pack_weights(model: Any) -> None:
-    """Sampling multiplies few rows at a time, which oneDNN does twice as fast on its own layout."""
-    # Such architectures only call their linear layers, so nothing else reads the packed weights.
-    replaceable = model.is_backend_compatible() and not model.config.is_encoder_decoder
-    is_plain = model.device.type == "cpu" and model.dtype == torch.float32
-    if replaceable and is_plain and torch.backends.mkl.is_available():
-        for module in model.modules():
-            if type(module) is torch.nn.Linear:
-                packed = torch.ops.mkldnn._reorder_linear_weight(module.weight.data, _USUAL_ROWS)
-                module.weight = torch.nn.Parameter(packed, requires_grad=False)
-                module.forward = partial(_linear, module.weight, module.bias)  # type: ignore[method-assign]
-
-
-def _linear(weight: torch.Tensor, bias: torch.Tensor | None, rows: torch.Tensor) -> torch.Tensor:
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
