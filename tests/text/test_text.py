@@ -209,3 +209,9 @@ def test_choices_are_no_source_but_the_clauses_of_a_long_document_are():
     lease = "(a) The rent is $500.\n" + "The tenant keeps the flat clean. " * 100 + "\n(b) No pets."
     assert without_questions(f"{lease}\nWhat is the rent?").strip() == lease
     assert without_questions(f"{lease[:-13]}\nWhat is due?\nA) $5\nB) $500").strip() == lease[:-14]
+
+
+def test_lettered_clauses_before_a_question_of_its_own_are_a_source():
+    rules = "The tenant must (a) pay monthly, (b) keep quiet at night."
+    assert without_questions(f"{rules} Can I play music?").strip() == rules
+    assert without_questions("Pick one: (a) Is it Paris? (b) Is it Rome?") == "Pick one:"

@@ -58,7 +58,10 @@ def without_questions(message: str) -> str:
     # Further up in a long message, lettered lines are the clauses of a document.
     start = max(len(text) - _CHOICES_REACH, 0)
     options = list(_OPTION.finditer(text, start))
-    if len(options) > 1 and options[-1].end() - start > 0.7 * (len(text) - start):
+    is_at_the_end = len(options) > 1 and options[-1].end() - start > 0.7 * (len(text) - start)
+    if is_at_the_end and not _asks_about(
+        text[start : options[0].start()], text[options[-1].start() :]
+    ):
         text = text[: options[0].start()].rstrip()  # The choices on offer are not facts.
     offset = max(len(text) - 4 * MAX_QUESTION_CHARACTERS, 0)
     if posed := _TRUE_OR_FALSE.search(text, offset):
@@ -67,6 +70,13 @@ def without_questions(message: str) -> str:
         if direct_question(span.text):
             return text[: offset + (span.start or 0)]
     return text
+
+
+def _asks_about(before: str, last: str) -> bool:
+    """Whether lettered items are told, and then followed by a question that picks none of them."""
+    *told, question = split_sentences(last)
+    is_open = question.text.endswith(("?", "？")) and not _CHOICE.search(question.text)
+    return bool(told) and is_open and not before.rstrip().endswith(("?", "？"))
 
 
 def chosen_statement(answer: str, prompt: str) -> tuple[str, bool] | None:

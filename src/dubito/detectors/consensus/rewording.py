@@ -45,7 +45,9 @@ def read_whole(
     for group in answers[::2], answers[1::2]:
         findings = verify(group[:_SAMPLES_A_READING], texts, evidence.question)
         risks = {number: max(risk, findings[number].risk) for number, risk in risks.items()}
-    lowered = {n: Ruling(risk) for n, risk in risks.items() if risk < rulings[n].risk}
+        lowered = {n: Ruling(risk) for n, risk in risks.items() if risk < rulings[n].risk}
+        if not lowered:
+            break
     return rulings | {
         number: replace(rulings[number], risk=ruling.risk) if ruling.is_doubted else ruling
         for number, ruling in lowered.items()
