@@ -59,9 +59,7 @@ def without_questions(message: str) -> str:
     start = max(len(text) - _CHOICES_REACH, 0)
     options = list(_OPTION.finditer(text, start))
     is_at_the_end = len(options) > 1 and options[-1].end() - start > 0.7 * (len(text) - start)
-    if is_at_the_end and not _asks_about(
-        text[start : options[0].start()], text[options[-1].start() :]
-    ):
+    if is_at_the_end and not _asks_about(text, options):
         text = text[: options[0].start()].rstrip()  # The choices on offer are not facts.
     offset = max(len(text) - 4 * MAX_QUESTION_CHARACTERS, 0)
     if posed := _TRUE_OR_FALSE.search(text, offset):
@@ -72,11 +70,12 @@ def without_questions(message: str) -> str:
     return text
 
 
-def _asks_about(before: str, last: str) -> bool:
+def _asks_about(text: str, options: list[re.Match[str]]) -> bool:
     """Whether lettered items are told, and then followed by a question that picks none of them."""
-    *told, question = split_sentences(last)
-    is_open = question.text.endswith(("?", "？")) and not _CHOICE.search(question.text)
-    return bool(told) and is_open and not before.rstrip().endswith(("?", "？"))
+    ending = split_sentences(text[options[-1].start() :].partition(" ")[2])
+    if len(ending) < 2 or text[: options[0].start()].rstrip().endswith(("?", "？")):
+        return False
+    return text.endswith(("?", "？")) and not _CHOICE.search(ending[-1].text)
 
 
 def chosen_statement(answer: str, prompt: str) -> tuple[str, bool] | None:
