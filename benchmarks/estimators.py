@@ -1,15 +1,16 @@
 """The detectors ranked on short answers, each with what it costs when it runs alone.
 
-    python -m benchmarks.estimators DATA SET COUNT [MODEL]
+    python -m benchmarks.estimators DATA SET COUNT [MODEL [int8]]
 
 SET is short_llama13b or short_gpt35, whose recorded answers have no logprobs. With a MODEL it is
 one such as questions_triviaqa, which the model answers, and the detectors that need logprobs or a
-model run too. Generations and NLI verdicts are kept in the cache folder, so a run resumes.
+model run too. It takes the questions that `dubito experiment` tests on, whose samples may be in the
+cache already. Generations and NLI verdicts are kept in the cache folder, so a run resumes.
 """
 
 import sys
 
-from benchmarks.shared import ENGLISH, load, print_table
+from benchmarks.shared import ENGLISH, QUANTIZED, load, print_table
 from dubito import Checker
 from dubito.detectors.probes.experiment.prompts import STYLES
 from dubito.evaluation.evaluate import summarise
@@ -17,6 +18,7 @@ from dubito.evaluation.judges import by_alias
 from dubito.evaluation.truth import label_reports
 
 SAMPLES = 10
+TRAINING_QUESTIONS = 400
 ON_TEXT = """consensus overlap discrete-semantic-entropy kernel-entropy graph-eigenvalues
 graph-degree graph-eccentricity luq selfcheck-nli selfcheck-ngram""".split()
 WITH_A_MODEL = """semantic-entropy naive-entropy semantic-density sar cocoa ccp verbalized p-true
@@ -26,29 +28,31 @@ self-check:soft=true selfcheck-prompt:soft=true token-logprob:reduce=sum token-e
 class CountedNli:
     """Counts pairs, whether or not their verdicts were remembered."""
 
-    name = ENGLISH.name
-    pairs = 0
+    def __init__(self, nli):
+        self.name, self._nli, self.pairs = nli.name, nli, 0
 
     def infer(self, pairs):
         self.pairs += len(pairs)
-        return ENGLISH.infer(pairs)
+        return self._nli.infer(pairs)
 
 
-def main(data, name, count, model=None):
-    records = load(data, name, int(count))
+def main(data, name, count, model=None, dtype=None):
+    first = TRAINING_QUESTIONS if model else 0
+    records = load(data, name, first + int(count))[first:]
+    remembered = QUANTIZED if dtype == "int8" else ENGLISH
     settings = {"samples": SAMPLES}
     if model:
         style = STYLES["phrase"]
         records = [{**row, "prompt": style.messages(row["prompt"])} for row in records]
-        settings |= {"model": model, "max_tokens": style.max_tokens, "cache": True}
+        settings |= {"model": model, "max_tokens": style.max_tokens, "cache": True, "dtype": dtype}
     together = Checker(
-        detectors=ON_TEXT + WITH_A_MODEL * bool(model), nli_model=ENGLISH, **settings
+        detectors=ON_TEXT + WITH_A_MODEL * bool(model), nli_model=remembered, **settings
     )
     rows = label_reports(together.check_many(records), by_alias)
     level = summarise(rows, together.pipeline.detectors).responses
 
     def pairs_alone(key):
-        nli, detector = CountedNli(), together.pipeline.detectors.get(key)
+        nli, detector = CountedNli(remembered), together.pipeline.detectors.get(key)
         if detector and "nli" in detector.needs:
             list(map(Checker(detectors=[detector], nli_model=nli, **settings).check, records))
         return nli.pairs / len(records)

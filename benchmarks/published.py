@@ -1,8 +1,9 @@
 """The published detectors that need a language model or an encoder.
 
-python -m benchmarks.published DATA PART... [MODEL]
+python -m benchmarks.published DATA PART[=COUNT]... [MODEL] [int8]
 
-MODEL is an owner/name, by default SmolLM2-360M-Instruct.
+COUNT keeps only the first so many of a part's records. MODEL is an owner/name, by default
+SmolLM2-360M-Instruct.
 
 Reports are kept in the cache folder as they come, so a run resumes.
 """
@@ -11,6 +12,7 @@ import hashlib
 import re
 import sys
 from collections import Counter
+from statistics import correlation
 from typing import NamedTuple
 
 from benchmarks.accuracy import Recorded
@@ -30,7 +32,7 @@ from dubito.evaluation.truth import label_reports
 from dubito.models.cache import default_cache_path
 from dubito.models.loading import DEFAULT_LOCAL_MODEL
 
-LARGE_NLI = "potsawee/deberta-v3-large-mnli"
+LARGE_NLI = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 TOKENS = [f"token-{kind}{how}" for kind in ("logprob", "entropy") for how in ("", ":reduce=max")]
 FOCUS = [
     "focus:keywords=false,gamma=0,types=false,idf=false",
@@ -51,6 +53,8 @@ class Part(NamedTuple):
     every_nth: int
     detectors: list[str]
     samples: int | None = None
+    one_sentence: bool = False
+    """Of each passage. For the same cost, that says more than a few whole passages do."""
 
 
 def with_parser(pipeline):
@@ -62,15 +66,13 @@ def with_parser(pipeline):
 PARTS = {
     "proxy": Part("wikibio", 1, TOKENS + FOCUS + GRAPH + PASSAGES),
     "spacy": Part("wikibio", 4, with_parser("en_core_web_sm")),
-    "large-nli": Part("wikibio", 12, ["selfcheck-nli"]),
+    "large-nli": Part("wikibio", 2, ["selfcheck-nli"], 4, one_sentence=True),
     "bertscore": Part("wikibio", 4, ["selfcheck-bertscore", "selfcheck-ngram"], 5),
     "prompt": Part(
-        "wikibio", 4, ["selfcheck-prompt", "selfcheck-prompt:soft=true", "selfcheck-ngram"], 3
+        "wikibio", 4, ["selfcheck-prompt", "selfcheck-prompt:soft=true", "selfcheck-ngram"], 2
     ),
-    "qa": Part("wikibio", 30, ["selfcheck-qa", "selfcheck-combination", "selfcheck-ngram"], 2),
-    "claims": Part(
-        "factualbio", 3, ["claim-entropy", "p-true", "self-check", "self-check:soft=true"]
-    ),
+    "qa": Part("wikibio", 4, ["selfcheck-qa", "selfcheck-ngram"], 2, one_sentence=True),
+    "claims": Part("factualbio", 3, ["claim-entropy", "self-check:soft=true"]),
     "chinese": Part("news_zh", 5, ["token-logprob", *with_parser("zh_core_web_sm")]),
 }
 
@@ -83,6 +85,14 @@ def prepare(record):
     return record
 
 
+def pick_sentences(rows, fields):
+    """Row n keeps sentence n, counting round."""
+    return [
+        row | {field: [row[field][number % len(row[field])]] for field in fields}
+        for number, row in enumerate(rows)
+    ]
+
+
 def reports_of(name, checker, records):
     digest = hashlib.sha256(repr(checker.pipeline.signature).encode()).hexdigest()[:8]
     path = default_cache_path().with_name(f"benchmark-{name}-{digest}.jsonl")
@@ -92,37 +102,51 @@ def reports_of(name, checker, records):
         for report in checker.check_many(records[len(reports) :]):
             print(report.model_dump_json(), file=file, flush=True)
             reports.append(report)
-    return reports
+    return reports[: len(records)]
 
 
-def main(data, *names):
-    model = next((name for name in names if "/" in name), DEFAULT_LOCAL_MODEL)
-    for name in (name for name in names if name != model):
-        part = PARTS[name]
-        records = list(map(prepare, load(data, part.data)[:: part.every_nth]))
-        detectors, nli = part.detectors, MULTILINGUAL if part.data == "news_zh" else ENGLISH
-        if name == "large-nli":
-            detectors = [*detectors, Recorded("nli", load(data, "wikibio_selfcheck_scores"))]
-            nli = RememberedNli(LARGE_NLI)
-        checker = Checker(model, detectors=detectors, nli_model=nli, samples=part.samples)
-        rows = label_reports(reports_of(name, checker, records), by_alias)
-        evaluation = summarise(rows, checker.pipeline.detectors)
-        level = evaluation.claims or evaluation.sentences or evaluation.responses
+def run(data, name, count, model, dtype):
+    part = PARTS[name]
+    records = list(map(prepare, load(data, part.data)[:: part.every_nth]))[:count]
+    recorded = load(data, "wikibio_selfcheck_scores")[:: part.every_nth]
+    if part.one_sentence:
+        records = pick_sentences(records, ["sentences", "sentence_labels"])
+        recorded = pick_sentences(recorded, ["nli"])
+    detectors, nli = part.detectors, MULTILINGUAL if part.data == "news_zh" else ENGLISH
+    if name == "large-nli":
+        nli = RememberedNli(LARGE_NLI, quantized=dtype == "int8")
+    if variant := {"large-nli": "nli", "prompt": "prompt"}.get(name):
+        detectors = [*detectors, Recorded(variant, recorded)]
+    settings = {"nli_model": nli, "samples": part.samples, "dtype": dtype, "cache": True}
+    checker = Checker(model, detectors=detectors, **settings)
+    reports = reports_of(name, checker, records)
+    evaluation = summarise(label_reports(reports, by_alias), checker.pipeline.detectors)
+    if level := evaluation.claims or evaluation.sentences or evaluation.responses:
         metrics = SENTENCE_METRICS if level is evaluation.sentences else RESPONSE_METRICS
-        print_detectors(
-            f"{name}: {len(rows)} records, {level.count} units", level.detectors, metrics
-        )
-        print_unusable(rows)
+        title = f"{name}: {len(reports)} records, {level.wrong} of {level.count} units wrong"
+        print_detectors(title, level.detectors, metrics)
+    if name == "large-nli":
+        ours, theirs = zip(*(report.scores.values() for report in reports), strict=True)
+        print(f"\nPearson with the recorded scores: {correlation(ours, theirs):.2f}")
+    if name in ("qa", "claims"):
+        print_unusable(reports)
 
 
-def print_unusable(rows):
-    counts, totals = Counter(), Counter()
-    for note in (note for row in rows for note in row.report.notes):
-        if found := re.fullmatch(r"(\S+): (\d+) of (\d+) (.*)", note):
-            counts[found[1], found[4]] += int(found[2])
-            totals[found[1], found[4]] += int(found[3])
+def print_unusable(reports):
+    counts = Counter()
+    for note in (note for report in reports for note in report.notes):
+        if found := re.fullmatch(r"(\S+): (\d+) of \d+ (.*)", note):
+            counts[found[1], found[3]] += int(found[2])
+    units = sum(len(report.claims or report.sentences) for report in reports)
     for (detector, what), count in counts.items():
-        print(f"\n{detector}: {count} of {totals[detector, what]} {what}, in the rows with any")
+        print(f"\n{detector}: {count} {what}, for {units} statements")
+
+
+def main(data, *words):
+    model = next((word for word in words if "/" in word), DEFAULT_LOCAL_MODEL)
+    dtype = "int8" if "int8" in words else None
+    for name, _, count in (word.partition("=") for word in words if word not in (model, dtype)):
+        run(data, name, int(count) if count else None, model, dtype)
 
 
 if __name__ == "__main__":
