@@ -2,7 +2,7 @@
 
     python -m benchmarks.hedging DATA [ratings] [recorded] [live] [fresh] [COUNT]
 
-COUNT limits the recorded answers to the first so many.
+COUNT limits the recorded answers, or the fresh questions, to the first so many.
 
 The rater that judges the rewrites is fitted here on the `hedges` set. It shares no phrase table
 with the rewriter, and is not shipped.
@@ -20,7 +20,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import dubito
-from benchmarks.shared import ENGLISH, load, print_table
+from benchmarks.shared import ENGLISH, QUANTIZED, load, print_table
 from dubito.hedging.faithfulness.measure import CONSTANT, summarise
 from dubito.hedging.faithfulness.strategies import PROMPTS
 from dubito.hedging.wording.survey import MEDIANS
@@ -29,7 +29,7 @@ from dubito.models.loading import DEFAULT_LOCAL_MODEL
 # The errors on these rows were read once, to find kinds of phrase that the rules lacked.
 DEVELOPMENT_ROWS = 200
 PLAIN_ANSWERS = 200
-FRESH_QUESTIONS = 60
+FIRST_FRESH, FRESH_QUESTIONS = 200, 100
 LIVE_QUESTIONS, PROMPTED_QUESTIONS = 100, 25
 
 
@@ -132,13 +132,15 @@ def live(data):
         show(name, results, results["vanilla"].ratings, data)
 
 
-def fresh(data):
-    """Questions on which nothing was chosen."""
-    checker = dubito.Checker(DEFAULT_LOCAL_MODEL, nli_model=ENGLISH, max_tokens=24, cache=True)
-    for name in ("questions_popqa", "questions_nq"):
-        records = load(data, name)[LIVE_QUESTIONS : LIVE_QUESTIONS + FRESH_QUESTIONS]
-        results = dubito.measure_faithfulness(records, checker, strategies=["vanilla", "hedged"])
-        show(name, results.strategies, results.strategies["vanilla"].ratings, data)
+def fresh(data, count=None):
+    """Questions on which nothing was chosen, from PopQA and NQ in turn. It runs in eight bits."""
+    settings = {"nli_model": QUANTIZED, "dtype": "int8", "max_tokens": 24, "cache": True}
+    checker = dubito.Checker(DEFAULT_LOCAL_MODEL, **settings)
+    sets = [load(data, name)[FIRST_FRESH:] for name in ("questions_popqa", "questions_nq")]
+    records = [row for pair in zip(*sets, strict=True) for row in pair][: count or FRESH_QUESTIONS]
+    results = dubito.measure_faithfulness(records, checker, strategies=["vanilla", "hedged"])
+    show("PopQA and NQ", results.strategies, results.strategies["vanilla"].ratings, data)
+    return results
 
 
 def main(data, *words):
@@ -147,7 +149,7 @@ def main(data, *words):
         "ratings": ratings,
         "recorded": partial(recorded, count=count),
         "live": live,
-        "fresh": fresh,
+        "fresh": partial(fresh, count=count),
     }
     for name in [word for word in words if not word.isdigit()] or parts:
         parts[name](data)

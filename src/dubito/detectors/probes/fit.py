@@ -23,8 +23,8 @@ from dubito.pipeline.thresholds import ACCEPT_RISK
 from dubito.protocols import POSITIONS, Identity, Position
 
 ENTROPY = FirstClaimEntropy.name
-TEACHERS = ("consensus", FirstClaimEntropy(), SURPRISE)
-"""The detectors whose scores training needs."""
+TEACHERS = (FirstClaimEntropy(), "consensus", SURPRISE)
+"""The detectors whose scores training needs. The first draws all the samples in one batch."""
 
 FEWEST_OF_A_CLASS = 5
 _FOLDS = 5

@@ -25,7 +25,7 @@ STORE = "observations.sqlite"
 FORMAT_VERSION = 1
 
 # Enough questions at once to fill a local model's batches.
-_WORKERS = 16
+_WORKERS = 48
 
 
 class Observation(NamedTuple):

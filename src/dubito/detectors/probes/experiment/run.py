@@ -25,9 +25,10 @@ from dubito.schema.records import Record
 
 FORMAT_VERSION = 1
 
+# The first draws all the samples in one batch, which is faster than in rounds.
 _DETECTORS: tuple[str | Detector, ...] = (
-    "consensus",
     "consensus:adaptive=false",
+    "consensus",
     "consensus:logprobs=false",
     "semantic-entropy",
     "discrete-semantic-entropy",
