@@ -66,7 +66,7 @@ def with_parser(pipeline):
 PARTS = {
     "proxy": Part("wikibio", 1, TOKENS + FOCUS + GRAPH + PASSAGES),
     "spacy": Part("wikibio", 4, with_parser("en_core_web_sm")),
-    "large-nli": Part("wikibio", 2, ["selfcheck-nli"], 4, one_sentence=True),
+    "large-nli": Part("wikibio", 2, ["selfcheck-nli"], 3, one_sentence=True),
     "bertscore": Part("wikibio", 4, ["selfcheck-bertscore", "selfcheck-ngram"], 5),
     "prompt": Part(
         "wikibio", 4, ["selfcheck-prompt", "selfcheck-prompt:soft=true", "selfcheck-ngram"], 2

@@ -29,6 +29,7 @@ TEACHERS = (FirstClaimEntropy(), "consensus", SURPRISE)
 FEWEST_OF_A_CLASS = 5
 _FOLDS = 5
 _MOST_FORMATS = 8
+_ROUNDING = 1e-13
 
 Labels = NDArray[np.bool_]
 
@@ -132,9 +133,10 @@ def _fit_head(
         held_out[held] = validate_layers(choose_layers(fitted))[held]
     layers = choose_layers()
     flat = states[:, layers].reshape(len(rows), -1)
-    features, axes = _rotate(flat)
+    features, to_rows = _rotate(flat)
+    centre = flat.mean(0, dtype=float)
     model = _regress(features, target)
-    weights = (model.coef_[0] @ axes).astype(np.float32)
+    weights = (to_rows @ model.coef_[0] @ (flat - centre)).astype(np.float32)
     surprises, risks = (
         np.array([row.report.scores[key] for row in rows]) for key in (SURPRISE.name, "consensus")
     )
@@ -145,7 +147,7 @@ def _fit_head(
     ]
     head = Head(
         layers=layers,
-        bias=model.intercept_[0] - weights @ flat.mean(0, dtype=float),
+        bias=model.intercept_[0] - weights @ centre,
         auroc=auroc(held_out),
         auroc_by_layer=tuple(map(auroc, by_layer)),
         risk=fit_risk_curve(held_out, np.array(believed_wrong)),
@@ -155,9 +157,14 @@ def _fit_head(
 
 
 def _rotate(features: NDArray[np.float32]) -> tuple[Floats, Floats]:
-    """The rows on their own axes. A ridge fit is the same there, with no more columns than rows."""
-    left, sizes, axes = np.linalg.svd(features - features.mean(0, dtype=float), full_matrices=False)
-    return left * sizes, axes
+    """The rows on their own axes. A ridge fit is the same there, with no more columns than rows.
+
+    Also returns each axis, as a mix of the centred rows.
+    """
+    centred = features - features.mean(0, dtype=float)
+    variances, left = np.linalg.eigh(centred @ centred.T)
+    sizes = np.sqrt(np.where(variances > _ROUNDING * variances[-1], variances, 0))
+    return left * sizes, np.divide(left, sizes, out=np.zeros_like(left), where=sizes > 0)
 
 
 def _regress(features: Floats, target: Labels) -> LogisticRegression:
