@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from dubito.detectors.consensus.rulings import UNBACKED, Ruling
 from dubito.pipeline.evidence import Evidence
+from dubito.text.json_fields import spaced
+from dubito.text.terms import terms
 
 _DONE = r"(?:[a-z]{2,}+(?<=ed)|sent|paid|made|put|set|taken|reset)"
 _REPORT = re.compile(
@@ -17,6 +19,17 @@ _REPORT = re.compile(
 )
 _LONGEST_REPORT = 6
 """In sentences. A longer response may be the very work that it reports, as an edited text is."""
+_INTENT = re.compile(r"(?i)^(?:\w+[,!] )?(?:I['’]ll|I will|let me)(?: go ahead and)? ")
+_AT_ONCE = frozenset(terms("now right away"))
+
+
+def announces_its_call(evidence: Evidence, sentence: str) -> bool:
+    """Whether it says only that the response's own tool calls are coming, which they show."""
+    calls = evidence.response.generation.tool_calls
+    if not (calls and (intent := _INTENT.match(sentence))):
+        return False
+    called = " ".join(f"{call.function.name} {call.function.arguments}" for call in calls)
+    return _AT_ONCE.union(terms(spaced(called))).issuperset(terms(sentence[intent.end() :]))
 
 
 def check_actions(evidence: Evidence, rulings: Sequence[Ruling]) -> list[Ruling]:

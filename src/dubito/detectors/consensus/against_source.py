@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dubito.detectors.consensus.actions import announces_its_call
 from dubito.detectors.consensus.citations import check_citations, without_citations
 from dubito.detectors.consensus.exact_values import check_values
 from dubito.detectors.consensus.references import (
@@ -37,7 +38,10 @@ def judged_texts(evidence: Evidence) -> list[str]:
     texts = without_tags(evidence, readable(evidence.response.generation.text, spans))
     for number, field in evidence.fields.items():
         texts[number] = "" if field_citations(field) else field.line
-    return ["" if is_image(text) else without_citations(text) for text in texts]
+    return [
+        "" if is_image(text) or announces_its_call(evidence, text) else without_citations(text)
+        for text in texts
+    ]
 
 
 def against_source(evidence: Evidence, sources: Sources, verify: Verify) -> list[Ruling]:

@@ -19,6 +19,8 @@ Verify = Callable[[Sequence[str], Sequence[str], str], list[Finding]]
 
 _LONGEST_QUOTE = 300
 _BARE_TERMS = 4
+_OPENING, _MOST_REMARKS = 1000, 2
+"""A user who says more sentences than this before a question has brought a text."""
 _BRINGS_TEXT = re.compile(r"[:：\"“「{]")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 
@@ -84,6 +86,7 @@ def conversation(evidence: Evidence) -> Sources | None:
     wanted = frozenset(terms(said))
     bears = any(
         chunk.role in ("tool", "function")
+        or (chunk.role == "user" and len(split_sentences(chunk.text[:_OPENING])) > _MOST_REMARKS)
         or not all(map(wanted.isdisjoint, map(terms, chunk.text.splitlines())))
         or language_of(chunk.text) != language_of(said)
         for chunk in chunks

@@ -65,6 +65,14 @@ _NOON = re.compile(
     r"(?i)\b(?:12 )?(?:(noon|midday|mediodía|meio-dia)|midnight|mitternacht|medianoche|minuit"
     r"|meia-noite)\b"
 )
+_HOUR = r"1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_SPOKEN_MINUTES = {"half": 30, "quarter": 15, "five": 5, "ten": 10, "twenty": 20}
+# "Five to ten" is more often a range than a time, so only a quarter goes with "to".
+_SPOKEN = re.compile(
+    rf"(?i)\b(?:(?:(?P<minute>{'|'.join(_SPOKEN_MINUTES)}) past|(?P<to>quarter) to) )?"
+    rf"(?P<hour>{_HOUR})\b(?![:.]\d)(?P<word> o['’]clock)?(?: ?{_MERIDIEM})?"
+)
+_MAY_BE_SPOKEN = re.compile(r" past |quarter to |[a-z] (?:o['’]clock|[ap]\.?m\b)")
 _AFTERNOON = re.compile(r":\d(?<=(?<![\d:])(?:1[3-9]|2[0-3]):.)")
 
 
@@ -93,6 +101,7 @@ def find_dates(text: str) -> Iterator[Value]:
 def find_times(text: str) -> Iterator[Value]:
     """A time with no "am" or "pm" may be either, unless the text counts hours up to 24."""
     has_24_hours = bool(_AFTERNOON.search(text))
+    yield from _spoken_times(text) if _MAY_BE_SPOKEN.search(text) else ()
     for found in _CLOCK.finditer(text):
         hour = int(found["hour"])
         half = "am" if found["am"] else "pm" if found["pm"] else ""
@@ -116,6 +125,19 @@ def find_times(text: str) -> Iterator[Value]:
             yield from _time(found, int(digits), minute, None, half, has_24_hours)
     for found in _NOON.finditer(text):
         yield Value("time", found[0], *found.span(), parts=(12 if found[1] else 0, 0, None))
+
+
+def _spoken_times(text: str) -> Iterator[Value]:
+    """Such as "half past two" and "seven pm"."""
+    for found in _SPOKEN.finditer(text):
+        half = "am" if found["am"] else "pm" if found["pm"] else ""
+        hour = int(_digits(found["hour"].lower()) or 1)
+        minute = _SPOKEN_MINUTES.get((found["minute"] or "").lower(), 0)
+        if found["to"]:
+            half = {"am": "pm", "pm": "am"}.get(half, "") if hour == 12 else half
+            hour, minute = hour - 1 or 12, 45
+        if minute or (found["hour"].isalpha() and (half or found["word"])):
+            yield from _time(found, hour, str(minute), None, half, False)
 
 
 @cache

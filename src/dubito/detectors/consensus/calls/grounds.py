@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from dubito.detectors.consensus.calls.quantities import (
     is_implied_number,
     is_listed_number,
+    is_worked_out,
     stated_date,
     stated_number,
     stated_time,
@@ -32,8 +33,10 @@ _CAPITALISED = re.compile(r"[A-Z][\w.]*(?: (?:of )?[A-Z][\w.]*)*")
 _QUOTED = re.compile(r"(?<!\w)['\"]([^'\"]{1,40})['\"]")
 # What an API's format adds to the user's words: a time's offset from UTC, and a link's scheme.
 _DRESSING = re.compile(r"(?<=:\d\d)(?:\.\d+)?[+-]\d\d:?\d\d$|^https?://(?:www\.)?(?=\S+$)")
+_SENTENCE_END = re.compile(r"[.!?](?:\s|$)")
 _WHOLE_DAY = ((0, 0), (23, 59))
 _LONGEST_QUOTE = 100
+_COMPOSED_WORDS = 3
 _MOST_OPERANDS = 30
 _NEGATION_REACH = 3
 
@@ -42,11 +45,14 @@ class Ground(NamedTuple):
     """`stated`, `follows` and `default` are grounds.
 
     It takes a reader to tell whether a `worded` value has one, or a `chosen` option is the wrong
-    one. A `strange` one is worded mostly in words that the conversation lacks.
+    one. A `strange` one is worded mostly in words that the conversation lacks. A `composed` one,
+    such as a query or a title, is the model's to word, and is wrong only if it is contradicted.
     Samples may still back a value that is `absent`, but not one that is `wrong`.
     """
 
-    kind: Literal["stated", "follows", "default", "worded", "strange", "chosen", "absent", "wrong"]
+    kind: Literal[
+        "stated", "follows", "default", "composed", "worded", "strange", "chosen", "absent", "wrong"
+    ]
     place: Stated | None = None
     reason: str | None = None
 
@@ -105,7 +111,8 @@ def _of_number(field: JsonField, parameter: Parameter, told: Told) -> Ground:
     hints = _hints(field, parameter)
     if stated := stated_number(number, hints, told):
         return Ground("stated", stated)
-    if is_implied_number(number, hints, told) or is_listed_number(number, told):
+    follows = is_implied_number(number, hints, told) or is_worked_out(number, hints, told)
+    if follows or is_listed_number(number, told):
         return Ground("follows")
     has_a_count = any(stated.is_asked and not stated.value.units for stated in told.amounts)
     is_a_limit = field.names and _NAMES_A_LIMIT.fullmatch(spaced(field.names[-1]))
@@ -113,9 +120,10 @@ def _of_number(field: JsonField, parameter: Parameter, told: Told) -> Ground:
         return Ground("default")  # How many results to fetch asserts nothing.
     amount = parse_value(number)
     given = [stated.value for stated in told.amounts[:_MOST_OPERANDS]][::-1]
-    # A small number is often said without a figure: "from rest", "a room", "the second page".
+    # A small number is often said without a figure: "from rest", "my wife and I", "second page".
     is_ordinal = number in range(2, 11) and f"{number:g}" in told.requested
-    if number in (0, 1) or is_ordinal or (amount and derivation(amount, given)):
+    is_counted = number in range(2, 5) and not has_a_count
+    if number in (0, 1) or is_ordinal or is_counted or (amount and derivation(amount, given)):
         return Ground("worded")
     return _unstated(field, Value("amount", field.written, 0, 0, number), told)
 
@@ -154,7 +162,7 @@ def _of_option(
 def _of_text(
     field: JsonField, parameter: Parameter, told: Told, others: Collection[JsonField]
 ) -> Ground:
-    text, place, is_worked_out = _DRESSING.sub("", field.written), None, False
+    text, place, is_derived = _DRESSING.sub("", field.written), None, False
     rest = list(text)
     for value in find_values(text):
         rest[value.start : value.end] = " " * (value.end - value.start)
@@ -166,7 +174,7 @@ def _of_text(
                 continue
             return _unstated(field, value, told)
         place = place or stated
-        is_worked_out = is_worked_out or not is_backed(compare(value, stated.value))
+        is_derived = is_derived or not is_backed(compare(value, stated.value))
         used = {other.written for other in others}
         meant = told.meant_instead(value) if value.kind == "identifier" else ()
         if rival := next((s for s in meant if s.value.text not in used), None):
@@ -174,11 +182,15 @@ def _of_text(
     words = "".join(rest)
     if place and not any(len(word) > 1 for word in re.findall(r"[^\W\d_]+", words)):
         # What is left is the T or the Z of a timestamp.
-        return Ground("follows" if is_worked_out else "stated", place)
+        return Ground("follows" if is_derived else "stated", place)
     is_named = not is_prose(field) and _is_named(words.strip(), told)
     if is_named:
         return Ground("stated", place)
     own, said = set(stems(words)), set().union(*(held for held, _ in told.stems_by_chunk))
+    is_composed = len(text.split()) >= _COMPOSED_WORDS and not text.istitle()
+    # Whole sentences, as in a message, may assert anything.
+    if is_composed and not _SENTENCE_END.search(text) and not own.isdisjoint(told.requested):
+        return Ground("composed", place)
     return Ground("strange" if own and 2 * len(own & said) <= len(own) else "worded", place)
 
 

@@ -36,7 +36,7 @@ MAX_ARGUMENTS = 500
 
 _SURELY_OPPOSED = 0.8
 """How sure the verifier must be to overrule a value that the conversation does hold."""
-_TO_BE_READ = "stated", "worded", "strange", "chosen"
+_TO_BE_READ = "stated", "composed", "worded", "strange", "chosen"
 _STRANGE = 1.8
 """Added to the verifier's log-odds. It passes many a text that belongs to another request."""
 _REPEATED = 0.5
@@ -222,7 +222,7 @@ def _ruling(argument: _Argument, ground: Ground, found: Finding | None, sources:
         reason = ground.reason or "There is no conversation that it could come from."
         return Ruling(UNBACKED, Explanation(value, reason=reason), is_open=True)
     opposed = found.risk * found.contradiction
-    if ground.kind == "stated" and opposed < _SURELY_OPPOSED:
+    if ground.kind in ("stated", "composed") and opposed < _SURELY_OPPOSED:
         cited = sources.cite(found.passage) if found.passage else None
         return Ruling(EXACTLY_RIGHT + opposed / 4, Explanation(source=source or cited))
     risk = opposed if ground.kind == "chosen" else found.risk

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
+from itertools import pairwise
 
 from dubito.detectors.consensus.calls.told import Stated, Told
 from dubito.text.values import Value, compare, is_backed
@@ -25,6 +26,7 @@ _RELATIVE_DAYS = {
     days: re.compile(rf"(?i)(?<![a-zü])(?:{names})(?![a-z])") for days, names in _DAYS_AHEAD.items()
 }
 _PERIOD = re.compile(r"\b(last|past|previous|this|next) (weekend|week|month|quarter|year)\b")
+_A_WEEK_FROM = re.compile(r"(?i)\ba week from\b")
 _SHIFTS = {"last": -1, "past": -1, "previous": -1, "this": 0, "next": 1}
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _DAYS_IN = {"week": 7, "month": 30, "quarter": 90, "year": 365}
@@ -37,6 +39,7 @@ _DAY, _MINUTE = 86400, 60
 def stated_number(number: float, hints: str, told: Told) -> Stated | None:
     """The amount that is this number, in the unit that the parameter's name or description has."""
     units, scales = _units_in(hints), _scales_in(hints)
+    in_cents = bool(_MINOR_UNIT.search(hints))
     same = told.with_the_figures_of(Value("amount", "", 0, 0, number))
     for stated in (*told.amounts, *same):
         amount = stated.value
@@ -44,8 +47,10 @@ def stated_number(number: float, hints: str, told: Told) -> Stated | None:
         for own in amount.units:
             readings += [_converted(amount.number, own, unit) for unit in units]
             readings += [amount.number / 100] * (own.name == "percent")
-            if own.dimension == "money" and _MINOR_UNIT.search(hints):
+            if own.dimension == "money" and in_cents:
                 readings = [amount.number * 100]
+        # A tool's result leaves the currency to a key.
+        readings += [amount.number * 100] * (in_cents and not (amount.units or stated.is_asked))
         if any(math.isclose(number, reading, rel_tol=1e-9) for reading in readings):
             return stated
     parts = (s for s in told.of_kind("date", "time") if s.is_asked and number in s.value.parts)
@@ -63,6 +68,18 @@ def is_implied_number(number: float, hints: str, told: Told) -> bool:
         for count in counts
         if own.dimension == "duration"
     )
+
+
+def is_worked_out(number: float, hints: str, told: Told) -> bool:
+    """Whether it is the half that the user asks for, or the time between two that they give."""
+    if _HALF.search(told.request[-_LONGEST_REQUEST:]) and (
+        number in (0.5, 50) or stated_number(2 * number, hints, told)
+    ):
+        return True
+    times = (stated.value for stated in told.of_kind("time") if stated.is_asked)
+    lengths = {_minutes(end) - _minutes(start) for end, start in pairwise(times)}
+    units = (unit for unit in _units_in(hints) if unit.dimension == "duration")
+    return any(number * unit.factor / _MINUTE in lengths for unit in units)
 
 
 def is_listed_number(number: float, told: Told) -> bool:
@@ -85,7 +102,8 @@ def stated_date(claimed: Value, told: Told) -> Stated | None:
         if stated is not today and any(_is_that_day(r, stated.value, today) for r in readings):
             return stated
     lengths = _lengths(told, _DAY)
-    for day in filter(None, map(_day, readings)):
+    this_year = int(today.value.parts[0] or 0) if today else 0
+    for day in filter(None, (_day(reading, this_year) for reading in readings)):
         if today and _follows_from_today(day, _day(today.value) or day, told):
             return today
         for stated in dates:  # Three nights from the 12th end on the 15th.
@@ -109,13 +127,16 @@ def stated_time(claimed: Value, told: Told) -> Stated | None:
             compare(replace(claimed, alternative=None) if later else claimed, stated.value)
         ):
             return stated
-        start = int(stated.value.parts[0] or 0) * 60 + int(stated.value.parts[1] or 0)
-        length = hour * 60 + minute - start
+        length = _minutes(claimed) - _minutes(stated.value)
         is_usual = length in (30, 60, 90) and is_implied_number(length, "minutes", told)
         if stated.is_asked and (length in lengths or is_usual):
             return stated
     bare = (s for s in told.amounts if s.is_asked and not s.value.units and not minute)
     return next((stated for stated in bare if stated.value.number in (hour, hour - 12)), None)
+
+
+def _minutes(time: Value) -> int:
+    return int(time.parts[0] or 0) * 60 + int(time.parts[1] or 0)
 
 
 def _is_that_day(claimed: Value, stated: Value, today: Stated | None) -> bool:
@@ -144,7 +165,8 @@ def _follows_from_today(day: date, today: date, told: Told) -> bool:
     values = told.of_kind("weekday", "amount", "date")
     for turn in reversed(told.turns):
         own = [stated.value for stated in values if stated.chunk.text is turn]
-        fits = [ahead == days for days, names in _RELATIVE_DAYS.items() if names.search(turn)]
+        later = 7 * bool(_A_WEEK_FROM.search(turn))
+        fits = [ahead == n + later for n, names in _RELATIVE_DAYS.items() if names.search(turn)]
         periods = list(_periods(turn, today))
         months = {a.year * 12 + a.month for a, b in periods if 27 <= (b - a).days <= 30}
         # An end may be given as the first day after, and a period that is still running ends today.
