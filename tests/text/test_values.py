@@ -12,6 +12,9 @@ EQUAL = [
     "3 pm = 15:00 = 3:00 P.M. = 15 Uhr = 15h00 = à 15 h = a las 3 de la tarde = 午後3時 = 下午三点",
     "3:30pm = 15.30 Uhr = 下午3点半 = 15:30:00",
     "noon = 12 pm = 12:00",
+    "half past two in the afternoon = 14:30",
+    "quarter to 12 pm = 11:45 am",
+    "seven pm = 19:00",
     "3 May 1950 = May 3rd, 1950 = 1950-05-03 = 3. Mai 1950 = 3 de mayo de 1950 = le 3 mai 1950"
     " = 3 de maio de 1950 = 1950年5月3日 = 03.05.1950 = 一九五〇年五月三日",
     "Sep 21, 1974 = 21 Sept. 1974 = 9/21/1974 = 21/09/74 = 21-Sep-1974",

@@ -38,7 +38,14 @@ def check(request, arguments, schema=None, before=(), checker=OVERLAP, **fields)
         ("Charge $12.50.", "amount", 1250, 12.5, {"description": "In cents."}),
         ("At 4.5% interest.", "rate", 0.045, 0.45, None),
         ("Block two hours.", "duration_minutes", 120, 20, None),
-        ("Block half an hour.", "duration_minutes", 30, 45, None),
+        ("Block half an hour.", "duration_minutes", 30, 50, None),
+        ("Block 9 to 11 am.", "duration_minutes", 120, 180, None),
+        ("It cost $90. Refund half.", "amount", 45, 40, None),
+        ("Dim the lamp to half.", "percent", 50, 60, None),
+        ("Tomorrow at half past two.", "start", "2026-02-12T14:30", "2026-02-12T14:00", None),
+        ("A week from today.", "day", "2026-02-18", "2026-02-11", None),
+        ("Book it on Friday.", "day", "February 13", "February 14", None),
+        ("Any flights to Paris?", "query", "cheap flights Paris", "cheap flights to Rome", None),
         ("Revenue was $1.2M.", "revenue", 1200000, 120000, None),
         ("Sum [200,300,400].", "values", [200, 300, 400], [200, 300, 500], None),
         ("Show my orders.", "limit", 10, 25, {"default": 10}),
@@ -79,6 +86,26 @@ def test_a_value_must_follow_from_the_conversation(request_, key, right, wrong, 
 def test_a_code_must_be_that_of_the_thing_that_the_user_named(card, decision):
     listed = {"role": "tool", "tool_call_id": "c", "content": CARDS}
     assert check("Freeze my credit card.", {"card_id": card}, before=[listed]).decision == decision
+
+
+def test_a_tool_s_bare_figure_may_be_given_in_cents():
+    order = [{"role": "tool", "tool_call_id": "c", "content": '{"item": "lamp", "usd": 42.5}'}]
+    decisions = [check("Refund it.", {"cents": n}, before=order).decision for n in (4250, 4520)]
+    assert decisions == ["accept", "abstain"]
+
+
+@pytest.mark.parametrize(
+    ("content", "is_aside"),
+    [
+        ("I'll do that now.", True),
+        ("Sure, I'll act on Oslo.", True),
+        ("I'll waive the fee.", False),
+    ],
+)
+def test_a_call_backs_only_the_announcement_of_itself(content, is_aside):
+    response = calling({"city": "Oslo"}, content=content)
+    report = OVERLAP.check(prompt="Weather in Oslo?", response=response, tools=offering(city={}))
+    assert (report.sentences[0].kind == "aside") == (report.decision == "accept") == is_aside
 
 
 def test_an_argument_names_the_message_that_it_comes_from():

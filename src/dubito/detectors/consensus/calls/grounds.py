@@ -30,6 +30,7 @@ _SWITCH_WORDS = frozenset(
 )
 _NEGATIVE_SWITCH = re.compile(r"(?i)\b(?:not?|exclude|skip|disable|ignore|avoid|without|hide)\b")
 _CAPITALISED = re.compile(r"[A-Z][\w.]*(?: (?:of )?[A-Z][\w.]*)*")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
 _QUOTED = re.compile(r"(?<!\w)['\"]([^'\"]{1,40})['\"]")
 # What an API's format adds to the user's words: a time's offset from UTC, and a link's scheme.
 _DRESSING = re.compile(r"(?<=:\d\d)(?:\.\d+)?[+-]\d\d:?\d\d$|^https?://(?:www\.)?(?=\S+$)")
@@ -45,8 +46,8 @@ class Ground(NamedTuple):
     """`stated`, `follows` and `default` are grounds.
 
     It takes a reader to tell whether a `worded` value has one, or a `chosen` option is the wrong
-    one. A `strange` one is worded mostly in words that the conversation lacks. A `composed` one,
-    such as a query or a title, is the model's to word, and is wrong only if it is contradicted.
+    one. A `strange` one is mostly in words that the conversation lacks, or against them. A
+    `composed` one, such as a query or a title, is wrong only if it is contradicted.
     Samples may still back a value that is `absent`, but not one that is `wrong`.
     """
 
@@ -137,7 +138,7 @@ def _of_switch(field: JsonField, parameter: Parameter, told: Told) -> Ground:
     if subject and subject <= {*told.requested}:
         before = (told.requested[max(at - _NEGATION_REACH, 0) : at] for at in places)
         wishes = {NEGATION not in words for words in before}
-        return Ground("stated") if field.value in wishes else Ground("worded")
+        return Ground("stated") if field.value in wishes else Ground("strange")
     has_default = parameter.defaults or {"true", "fals"} & {*terms(parameter.on_default)}
     if _is_default(field, parameter) or not (field.value or has_default):
         return Ground("default")
@@ -187,11 +188,23 @@ def _of_text(
     if is_named:
         return Ground("stated", place)
     own, said = set(stems(words)), set().union(*(held for held, _ in told.stems_by_chunk))
-    is_composed = len(text.split()) >= _COMPOSED_WORDS and not text.istitle()
-    # Whole sentences, as in a message, may assert anything.
-    if is_composed and not _SENTENCE_END.search(text) and not own.isdisjoint(told.requested):
+    if _is_composed(text, told):
         return Ground("composed", place)
     return Ground("strange" if own and 2 * len(own & said) <= len(own) else "worded", place)
+
+
+def _is_composed(text: str, told: Told) -> bool:
+    """A phrase on the user's subject. Whole sentences, as in a message, may assert anything."""
+    if len(text.split()) < _COMPOSED_WORDS or text.istitle() or _SENTENCE_END.search(text):
+        return False
+    own = set(terms(text))
+    swaps_a_name = _names(text) - told.terms and _names(told.request) - own
+    return not swaps_a_name and not set(stems(text)).isdisjoint(told.requested)
+
+
+def _names(text: str) -> set[str]:
+    """Not the capitals that open a sentence, or those of a language such as SQL."""
+    return {term for name in _NAME.findall(text) for term in terms(name)}
 
 
 def _stated_value(value: Value, hints: str, told: Told) -> Stated | None:

@@ -15,6 +15,7 @@ from dubito.text.values.value import Unit, value_words
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _HALF = re.compile(r"(?i)\b(?:half|halben?|media|demie?|meia)\b|半")
+_A_HALF = re.compile(r"(?i)(?<!and a )\bhalf\b(?! (?:an?|past)\b)")
 _MINOR_UNIT = re.compile(r"(?i)\b(?:cents|pence|minor units?|smallest currency unit)\b")
 _DAYS_AHEAD = {
     -1: r"yesterday|gestern|ayer|hier|ontem|昨[日天]",
@@ -72,7 +73,7 @@ def is_implied_number(number: float, hints: str, told: Told) -> bool:
 
 def is_worked_out(number: float, hints: str, told: Told) -> bool:
     """Whether it is the half that the user asks for, or the time between two that they give."""
-    if _HALF.search(told.request[-_LONGEST_REQUEST:]) and (
+    if _A_HALF.search(told.request[-_LONGEST_REQUEST:]) and (
         number in (0.5, 50) or stated_number(2 * number, hints, told)
     ):
         return True
