@@ -16,9 +16,11 @@ from dubito import Checker, Report
 from dubito.detectors.probes.experiment.prompts import STYLES
 from dubito.detectors.probes.fit import ENTROPY, fit
 from dubito.detectors.probes.observations import Observation
+from dubito.detectors.probes.risk_curve import fit_risk_curve
 from dubito.detectors.probes.selection import best_run, best_split
 from dubito.detectors.probes.triage import fit_triage
 from dubito.errors import UsageError
+from dubito.maths.logistic import sigmoid
 from dubito.protocols import Identity
 
 CAPITALS = "France Paris Italy Rome Japan Tokyo Germany Berlin Spain Madrid Greece Athens".split()
@@ -33,6 +35,13 @@ QUESTIONS = [
         (f"Who won the {city} chess cup?", "nobody"),
     ]
 ]
+
+
+def test_risks_follow_the_order_of_saturated_scores():
+    chance = np.random.default_rng(0)
+    log_odds = chance.uniform(-20, 20, 2000)
+    curve = fit_risk_curve(log_odds, chance.random(2000) < 1 / (1 + np.exp(-log_odds / 8)))
+    assert [curve(sigmoid(at)) for at in (-18, -8)] == pytest.approx([0.1, 0.27], abs=0.05)
 
 
 def pose(question):

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dubito.errors import UsageError
 from dubito.io.atomic import replacing, write_bytes
-from dubito.maths.logistic import sigmoid, softened_logit
+from dubito.maths.logistic import logit, sigmoid
 from dubito.maths.token_doubt import log_surprise
 from dubito.protocols import Identity, Position
 
@@ -62,7 +62,7 @@ class RiskCurve(_Stored):
     """Whether wrong answers scored higher there than chance would explain."""
 
     def __call__(self, score: float) -> float:
-        return sigmoid(self.slope * softened_logit(score) + self.bias)
+        return sigmoid(self.slope * logit(score) + self.bias)
 
 
 class Head(_Stored):
