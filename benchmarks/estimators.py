@@ -17,7 +17,7 @@ from dubito.evaluation.evaluate import summarise
 from dubito.evaluation.judges import by_alias
 from dubito.evaluation.truth import label_reports
 
-SAMPLES, SAMPLES_OF_A_MODEL = 10, 5
+SAMPLES = 10
 TRAINING_QUESTIONS = 400
 ON_TEXT = """consensus overlap discrete-semantic-entropy kernel-entropy graph-eigenvalues
 graph-degree graph-eccentricity luq selfcheck-nli selfcheck-ngram""".split()
@@ -44,7 +44,6 @@ def main(data, name, count, model=None, dtype=None):
     if model:
         style = STYLES["phrase"]
         records = [{**row, "prompt": style.messages(row["prompt"])} for row in records]
-        settings["samples"] = SAMPLES_OF_A_MODEL
         settings |= {"model": model, "max_tokens": style.max_tokens, "cache": True, "dtype": dtype}
     together = Checker(
         detectors=ON_TEXT + WITH_A_MODEL * bool(model), nli_model=remembered, **settings

@@ -69,7 +69,7 @@ PARTS = {
     "large-nli": Part("wikibio", 2, ["selfcheck-nli"], 3, one_sentence=True),
     "bertscore": Part("wikibio", 4, ["selfcheck-bertscore", "selfcheck-ngram"], 5),
     "prompt": Part(
-        "wikibio", 4, ["selfcheck-prompt", "selfcheck-prompt:soft=true", "selfcheck-ngram"], 2
+        "wikibio", 4, ["selfcheck-prompt", "selfcheck-prompt:soft=true", "selfcheck-ngram"], 3
     ),
     "qa": Part("wikibio", 4, ["selfcheck-qa", "selfcheck-ngram"], 2, one_sentence=True),
     "claims": Part("factualbio", 3, ["claim-entropy", "self-check:soft=true"]),
