@@ -139,7 +139,7 @@ def print_unusable(reports):
             counts[found[1], found[3]] += int(found[2])
     units = sum(len(report.claims or report.sentences) for report in reports)
     for (detector, what), count in counts.items():
-        print(f"\n{detector}: {count} {what}, for {units} statements")
+        print(f"\n{detector}: in {units} statements, {count} {what}")
 
 
 def main(data, *words):

@@ -123,6 +123,12 @@ def test_malformed_quizzes_never_become_a_score(rule, reply, note):
     assert note in report.notes[0]
 
 
+def test_a_question_that_gives_its_answer_away_is_drawn_again():
+    rules = QUIZ | {"Write one open question": lambda _: ["What opened in 1931?", "When?"]}
+    report = check("selfcheck-qa", rules, BRIDGE | {"prompt": None})
+    assert (report.risk, report.notes) == (pytest.approx(0.2), [])
+
+
 def test_claim_entropy_finds_the_claim_and_its_sentence():
     report = check("claim-entropy", CLAIMS, TWO_FACTS)
     three_meanings = 1.039721

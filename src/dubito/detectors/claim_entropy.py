@@ -54,8 +54,8 @@ class ClaimEntropy(Detector):
 
     name: ClassVar[str] = "claim-entropy"
     needs: ClassVar[tuple[Need, ...]] = ("model", "nli")
-    cost: ClassVar[str] = "1 LLM call a sentence; up to 13 and 72 NLI pairs a claim"
-    version: ClassVar[str] = "2"
+    cost: ClassVar[str] = "1 LLM call a sentence; up to 17 and 72 NLI pairs a claim"
+    version: ClassVar[str] = "3"
     risk = staticmethod(surprise_to_risk)
 
     questions: PositiveInt = 6

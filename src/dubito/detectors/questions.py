@@ -42,6 +42,7 @@ _OPEN_QUESTION = (
     r"|Wh(?:o|om|ose|at|en|ere|ich|y)|How)[ '][^\n?]{2,160}\?"
 )
 _MOST_ANSWER_WORDS = 6
+_SPARE = 3
 
 
 class Question(NamedTuple):
@@ -77,9 +78,15 @@ def write_questions(
             for n, answer in asked
         ]
         prompts = [chat(_ASK, case, _ASK_EXAMPLES) for case in cases]
-        drawn = evidence.interview.draw(prompts, count, pattern)
-        for (number, answer), lines in zip(asked, drawn, strict=True):
-            questions[number] += [Question(q, answer) for q in lines if q and _asks_for(q, answer)]
+        found: list[list[str]] = [[] for _ in asked]
+        # No pattern keeps the answer out of a question, so where some gave it away, more are drawn.
+        for size in (count, _SPARE * count):
+            short = [place for place, own in enumerate(found) if len(own) < count]
+            drawn = evidence.interview.draw([prompts[place] for place in short], size, pattern)
+            for place, lines in zip(short, drawn, strict=True):
+                found[place] = [q for q in lines if q and _asks_for(q, asked[place][1])][:count]
+        for (number, answer), own in zip(asked, found, strict=True):
+            questions[number] += [Question(text, answer) for text in own]
     total = tries * len(statements)
     evidence.notes.unusable(total - sum(map(len, questions)), total, "questions were malformed")
     return questions

@@ -70,8 +70,8 @@ class SelfCheckQa(Variant):
 
     name: ClassVar[str] = "selfcheck-qa"
     also_needs: ClassVar[tuple[Need, ...]] = ("model",)
-    cost: ClassVar[str] = "N samples; up to 10 N + 16 LLM calls a sentence"
-    version: ClassVar[str] = "2"
+    cost: ClassVar[str] = "N samples; up to 10 N + 20 LLM calls a sentence"
+    version: ClassVar[str] = "3"
 
     questions: PositiveInt = 5
     """For each sentence."""
