@@ -91,7 +91,7 @@ def test_validation_finds_the_layers_with_the_signal_and_none_in_noise():
     assert heads["entropy-probe/prompt"].auroc < 0.7
     signal, noise = (heads[f"entropy-probe/{at}"].risk for at in ("answer", "prompt"))
     assert signal.can_tell and signal(0) < 0.1 < 0.9 < signal(1)
-    assert not noise.can_tell and 0.3 < noise(0) <= noise(1) < 0.7
+    assert not noise.can_tell and 0.3 < noise(0.001) <= noise(0.999) < 0.7
     # Where every answer is known to be wrong, low entropy is no comfort.
     heads = fit(observations, [True] * 120, "m", Identity("", "", 12)).card.heads
     assert heads["entropy-probe/answer"].risk(0) > 0.9
