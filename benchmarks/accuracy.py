@@ -7,7 +7,7 @@ import sys
 from statistics import fmean
 
 from benchmarks.held_out import HeldOut
-from benchmarks.shared import RESPONSE_METRICS, SENTENCE_METRICS, load, print_detectors
+from benchmarks.shared import RESPONSE_METRICS, SENTENCE_METRICS, print_detectors, recorded_scores
 from dubito import Score
 from dubito.evaluation.evaluate import summarise
 from dubito.pipeline.registry import by_key
@@ -40,7 +40,7 @@ def compare(held_out, name, others, level, metrics):
 
 def main(data):
     held_out = HeldOut(data)
-    scores = load(data, "wikibio_selfcheck_scores")
+    scores = recorded_scores(data)
     recorded = [Recorded(variant, scores) for variant in ("nli", "prompt", "bertscore")]
     compare(held_out, "wikibio", [*recorded, "selfcheck-ngram"], "sentences", SENTENCE_METRICS)
     for name in ("short_gpt35", "short_llama13b"):

@@ -69,6 +69,12 @@ def load(data, name, count=None):
     return records
 
 
+def recorded_scores(data):
+    """SelfCheckGPT's, on WikiBio. They are no records: their `prompt` is a variant's scores."""
+    with (Path(data) / "wikibio_selfcheck_scores.jsonl").open(encoding="utf-8") as lines:
+        return list(map(json.loads, lines))
+
+
 def print_table(header, rows):
     """Markdown, ready for docs/benchmarks.md."""
     print()

@@ -1,14 +1,18 @@
-"""Find figures in prose that have changed places."""
+"""Find figures that have changed places, or that stand where the source has another."""
 
 from collections.abc import Iterator
 from itertools import combinations
 
-from dubito.detectors.consensus.verifier.retrieval import SourceIndex
+from dubito.detectors.consensus.verifier.retrieval import SourceIndex, SourcePassage
+from dubito.text.derivation import derivation
 from dubito.text.terms import terms
-from dubito.text.values import Value, compare, find_values
+from dubito.text.values import Value, best_relation, compare, find_values, is_backed
 
 _MOST_VALUES = 12
 _NEAREST = 3
+_ALL_READ = 60
+_LARGEST_COUNT = 12
+"""A smaller bare number may count things that the source lists."""
 
 
 def crossed_values(text: str, index: SourceIndex) -> tuple[Value, Value, int] | None:
@@ -32,6 +36,25 @@ def crossed_values(text: str, index: SourceIndex) -> tuple[Value, Value, int] | 
             if position is not None and place(other, first) is not None:
                 return one, other, position
     return None
+
+
+def has_a_new_figure(text: str, question: str, passage: SourcePassage, index: SourceIndex) -> bool:
+    """Whether an amount is nowhere in a short source, whose closest passage has another like it.
+
+    No words are compared, so this holds across languages too.
+    """
+    if len(index.passages) > _ALL_READ:
+        return False
+    known = index.values(range(len(index.passages))) + find_values(question)
+    own = find_values(text)[:_MOST_VALUES]
+    return any(
+        value.kind == "amount"
+        and (value.units or value.number > _LARGEST_COUNT)
+        and best_relation(value, find_values(passage.text)) == "different"
+        and not is_backed(best_relation(value, known))
+        and not derivation(value, known, text)
+        for value in own
+    )
 
 
 def _followed(text: str) -> Iterator[tuple[Value, str]]:

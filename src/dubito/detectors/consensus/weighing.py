@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from dubito.detectors.consensus.cells import Cells, Placement
 from dubito.detectors.consensus.copies import copied_passage
-from dubito.detectors.consensus.figures import crossed_values
+from dubito.detectors.consensus.figures import crossed_values, has_a_new_figure
 from dubito.detectors.consensus.replies import answering_reply
 from dubito.detectors.consensus.rulings import UNBACKED
 from dubito.detectors.consensus.verifier import FalseWords, Finding
@@ -72,6 +72,8 @@ def weighed(
                     number in keyed or _only_names(text, placed)
                 )
                 finding = _cleared(finding, placed, is_all, alignment, index)
+            elif finding.passage and has_a_new_figure(text, question, finding.passage, index):
+                finding = _shifted(finding, _LIKELY)
         earlier.append(text)
         yield finding, reason
 

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 _FALSE, _DOUBT, _OPPOSED, _CLAIM = range(4)
 _MOST_SWEPT = 24
 _NEAR_PEAK = 0.7
-_USUAL_READ = 200
+_USUAL_READ, _LEAST_READ = 200, 120
+"""In tokens. A source of a line or two earns no more trust than a paragraph."""
 
 
 class Calibration(NamedTuple):
@@ -45,7 +46,8 @@ class Calibration(NamedTuple):
 
     def log_odds(self, doubt: float, read: int) -> float:
         """That a sentence is false, after `read` tokens of source and question."""
-        return self.slope * doubt + self.offset + self.per_length * math.log(read / _USUAL_READ)
+        length = math.log(max(read, _LEAST_READ) / _USUAL_READ)
+        return self.slope * doubt + self.offset + self.per_length * length
 
 
 class Tagged(NamedTuple):
