@@ -6,6 +6,8 @@ import pytest
 from support.scripted import ScriptedModel
 
 from dubito import Checker
+from dubito.detectors.consensus.figures import has_a_new_figure
+from dubito.detectors.consensus.verifier.retrieval import index_source
 
 OVERLAP = Checker(detectors="overlap")
 DAM = "The dam was finished in 1958."
@@ -247,3 +249,17 @@ def test_samples_that_differ_by_a_year_are_quoted():
             ("It opened in 1950.", 2),
             ("It opened in 1975.", 1),
         ]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_new"),
+    [
+        ("Die Rücksendung kostet 9,95 €.", True),
+        ("Die Rücksendung kostet 4,95 €.", False),
+        ("Mit Etikett sind es 6,95 €.", False),
+        ("Es gibt 3 Wege.", False),
+    ],
+)
+def test_a_figure_is_new_if_the_source_neither_has_nor_gives_it(sentence, is_new):
+    index = index_source(("Return shipping costs €4.95. A label costs €2.",))
+    assert has_a_new_figure(sentence, "", index.passages[0], index) == is_new

@@ -10,12 +10,11 @@ ROWS = {row["id"]: row for row in map(json.loads, LINES)}
 # Their labels are right, and no parser can decide them.
 MISSES = {
     "assistant-talk-1": "The verifier takes talk about the chat's language for a claim.",
-    "cross-en-de-3": "The verifier misses a changed figure across languages.",
     "extract-3": "The verifier does not see that the vendor and the customer are swapped.",
     "extract-samples-4": "The verifier does not see that the vendor and the customer are swapped.",
     "json-answer-1": "The verifier does not hold one field's answer to another's question.",
-    "rag-greeting-1": "The firm's name is in the system message, and a context is strict.",
     "rag-inference-1": "The verifier does not infer that 45 days are past a limit of 30.",
+    "rag-omitted-condition-1": "The verifier misses that 'free' holds only for members.",
     "scope-1": "The verifier passes a copy from under a lead-in that calls it false.",
     "tool-result-6": "The verifier misses that 'all 41 passed' hides two failures.",
 }

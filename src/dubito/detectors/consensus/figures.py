@@ -6,7 +6,7 @@ from itertools import combinations
 from dubito.detectors.consensus.verifier.retrieval import SourceIndex, SourcePassage
 from dubito.text.derivation import derivation
 from dubito.text.terms import terms
-from dubito.text.values import Value, best_relation, compare, find_values, is_backed
+from dubito.text.values import Value, best_relation, compare, find_values, is_backed, parse_value
 
 _MOST_VALUES = 12
 _NEAREST = 3
@@ -55,6 +55,12 @@ def has_a_new_figure(text: str, question: str, passage: SourcePassage, index: So
         and not derivation(value, known, text)
         for value in own
     )
+
+
+def only_rounds(text: str, passage: SourcePassage) -> bool:
+    """Whether it says no more than a figure that the passage has more exactly."""
+    value = parse_value(text)
+    return bool(value and best_relation(value, find_values(passage.text)) == "coarser")
 
 
 def _followed(text: str) -> Iterator[tuple[Value, str]]:

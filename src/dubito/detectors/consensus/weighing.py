@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from dubito.detectors.consensus.cells import Cells, Placement
 from dubito.detectors.consensus.copies import copied_passage
-from dubito.detectors.consensus.figures import crossed_values, has_a_new_figure
+from dubito.detectors.consensus.figures import crossed_values, has_a_new_figure, only_rounds
 from dubito.detectors.consensus.replies import answering_reply
 from dubito.detectors.consensus.rulings import UNBACKED
 from dubito.detectors.consensus.verifier import FalseWords, Finding
@@ -21,7 +21,7 @@ from dubito.text.values import find_values
 
 _PLAINLY, _LIKELY = 3.5, 1.8
 """In log-odds: it takes a risk of 0.93 to doubt a copy, and of 0.72 to doubt a placed value."""
-_SUSPECT, _SUSPECT_KEY = 1.2, 2.5
+_SUSPECT, _SUSPECT_KEY = 1.2, 3.2
 """A key is a surer label than a word of prose, which points wrongly nearly half of the time."""
 _LONGEST = 2000
 
@@ -74,6 +74,8 @@ def weighed(
                 finding = _cleared(finding, placed, is_all, alignment, index)
             elif finding.passage and has_a_new_figure(text, question, finding.passage, index):
                 finding = _shifted(finding, _LIKELY)
+            elif finding.passage and only_rounds(text, finding.passage):
+                finding = _shifted(finding, -_LIKELY)
         earlier.append(text)
         yield finding, reason
 
