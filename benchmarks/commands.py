@@ -33,7 +33,6 @@ COMMANDS = {
     "check {}.jsonl -d overlap -o {}-out.jsonl # again": "large",
     "check {}.csv -d overlap -o {}-out.csv": "large",
     "check {}.parquet -d overlap -o {}-out.parquet": "large",
-    "check {}.jsonl -d overlap --ray local": "large",
     "decisiveness {}.jsonl": "large",
     "eval {}.jsonl -d overlap": "large",
     "calibrate {}-out.jsonl --max-error 0.5": "large",
