@@ -1,11 +1,14 @@
 """The detectors ranked on short answers, each with what it costs when it runs alone.
 
-    python -m benchmarks.estimators DATA SET COUNT [MODEL [int8]]
+    python -m benchmarks.estimators DATA SET COUNT [MODEL [int8] [DETECTOR...]]
 
 SET is short_llama13b or short_gpt35, whose recorded answers have no logprobs. With a MODEL it is
-one such as questions_triviaqa, which the model answers, and the detectors that need logprobs or a
-model run too. It takes the questions that `dubito experiment` tests on, whose samples may be in the
-cache already. Generations and NLI verdicts are kept in the cache folder, so a run resumes.
+one such as questions_triviaqa, which the model answers, and the detectors that need logprobs run
+too. Those that question the model, such as `verbalized` and `p-true`, are slow: name them to add
+them.
+
+A model takes the questions that `dubito experiment` tests on, whose samples may be in the cache
+already. Generations and NLI verdicts are kept in the cache folder, so a run resumes.
 """
 
 import sys
@@ -21,8 +24,10 @@ SAMPLES = 10
 TRAINING_QUESTIONS = 400
 ON_TEXT = """consensus overlap discrete-semantic-entropy kernel-entropy graph-eigenvalues
 graph-degree graph-eccentricity luq selfcheck-nli selfcheck-ngram""".split()
-WITH_A_MODEL = """semantic-entropy naive-entropy semantic-density sar cocoa ccp verbalized p-true
-self-check:soft=true selfcheck-prompt:soft=true token-logprob:reduce=sum token-entropy""".split()
+# The papers' cross-encoder is four times the size.
+SIMILARITY = "similarity=cross-encoder/stsb-distilroberta-base"
+ON_LOGPROBS = f"""semantic-entropy naive-entropy semantic-density sar:{SIMILARITY}
+cocoa:{SIMILARITY} ccp token-logprob:reduce=sum token-entropy""".split()
 
 
 class CountedNli:
@@ -36,7 +41,8 @@ class CountedNli:
         return self._nli.infer(pairs)
 
 
-def main(data, name, count, model=None, dtype=None):
+def main(data, name, count, model=None, *words):
+    dtype = "int8" if "int8" in words else None
     first = TRAINING_QUESTIONS if model else 0
     records = load(data, name, first + int(count))[first:]
     remembered = QUANTIZED if dtype == "int8" else ENGLISH
@@ -45,16 +51,17 @@ def main(data, name, count, model=None, dtype=None):
         style = STYLES["phrase"]
         records = [{**row, "prompt": style.messages(row["prompt"])} for row in records]
         settings |= {"model": model, "max_tokens": style.max_tokens, "cache": True, "dtype": dtype}
-    together = Checker(
-        detectors=ON_TEXT + WITH_A_MODEL * bool(model), nli_model=remembered, **settings
-    )
+    detectors = ON_TEXT + ON_LOGPROBS * bool(model) + [w for w in words if w != dtype]
+    together = Checker(detectors=detectors, nli_model=remembered, **settings)
     rows = label_reports(together.check_many(records), by_alias)
     level = summarise(rows, together.pipeline.detectors).responses
 
     def pairs_alone(key):
         nli, detector = CountedNli(remembered), together.pipeline.detectors.get(key)
         if detector and "nli" in detector.needs:
-            list(map(Checker(detectors=[detector], nli_model=nli, **settings).check, records))
+            # These two take no NLI. They ask for logprobs, so the cached generations are found.
+            alone = [detector, *["naive-entropy", "token-logprob"] * bool(model)]
+            list(map(Checker(detectors=alone, nli_model=nli, **settings).check, records))
         return nli.pairs / len(records)
 
     def cell(estimate):

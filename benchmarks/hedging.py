@@ -8,6 +8,7 @@ The rater that judges the rewrites is fitted here on the `hedges` set. It shares
 with the rewriter, and is not shipped.
 """
 
+import random
 import sys
 from collections import defaultdict
 from functools import partial
@@ -96,13 +97,26 @@ def table_rows(results, originals, rater):
         yield [name, count, f"{summary.declined:.0%}", *cells(fitted), *cells(summary)]
 
 
+def print_intervals(summary, rounds=500):
+    """90% bootstrap intervals, by answer."""
+    draws = random.Random(0)
+    ratings = summary.ratings
+    resampled = [summarise(draws.choices(ratings, k=len(ratings))) for _ in range(rounds)]
+    for name in ("cmfg", "correlation"):
+        values = [value for each in resampled if (value := getattr(each, name)) is not None]
+        low, high = np.quantile(values, [0.05, 0.95])
+        print(f"Hedged, {name}: {low:.3f} to {high:.3f}")
+
+
 def show(title, results, originals, data):
     header = [title, "Answers", "Declined", "cMFG", "Correlation", "cMFG, rules", "Corr., rules"]
-    print_table(header, table_rows(results, originals, fit_rater(data)[0]))
+    rater = fit_rater(data)[0]
+    print_table(header, table_rows(results, originals, rater))
     strict = rerated(results["hedged"], originals, fit_rater(data, plain_answers=0)[0])
     print(
         f"\nHedged, by a rater without plain answers: {strict.cmfg:.3f}, {strict.correlation:.3f}"
     )
+    print_intervals(rerated(results["hedged"], originals, rater))
 
 
 def recorded(data, count=None):

@@ -24,6 +24,7 @@ from benchmarks.shared import (
     RememberedNli,
     load,
     print_detectors,
+    recorded_scores,
 )
 from dubito import Checker, Report
 from dubito.evaluation.evaluate import summarise
@@ -66,7 +67,9 @@ def with_parser(pipeline):
 PARTS = {
     "proxy": Part("wikibio", 1, TOKENS + FOCUS + GRAPH + PASSAGES),
     "spacy": Part("wikibio", 4, with_parser("en_core_web_sm")),
-    "large-nli": Part("wikibio", 2, ["selfcheck-nli"], 3, one_sentence=True),
+    "large-nli": Part(
+        "wikibio", 2, ["selfcheck-nli", "selfcheck-nli:premise=source"], 3, one_sentence=True
+    ),
     "bertscore": Part("wikibio", 4, ["selfcheck-bertscore", "selfcheck-ngram"], 5),
     "prompt": Part(
         "wikibio", 4, ["selfcheck-prompt", "selfcheck-prompt:soft=true", "selfcheck-ngram"], 3
@@ -99,7 +102,8 @@ def reports_of(name, checker, records):
     with path.open("a+", encoding="utf-8") as file:
         file.seek(0)
         reports = list(map(Report.model_validate_json, file))
-        for report in checker.check_many(records[len(reports) :]):
+        # One at a time, since `check_many` would leave several half done when a run is stopped.
+        for report in map(checker.check, records[len(reports) :]):
             print(report.model_dump_json(), file=file, flush=True)
             reports.append(report)
     return reports[: len(records)]
@@ -108,7 +112,7 @@ def reports_of(name, checker, records):
 def run(data, name, count, model, dtype):
     part = PARTS[name]
     records = list(map(prepare, load(data, part.data)[:: part.every_nth]))[:count]
-    recorded = load(data, "wikibio_selfcheck_scores")[:: part.every_nth]
+    recorded = recorded_scores(data)[:: part.every_nth]
     if part.one_sentence:
         records = pick_sentences(records, ["sentences", "sentence_labels"])
         recorded = pick_sentences(recorded, ["nli"])
@@ -126,8 +130,9 @@ def run(data, name, count, model, dtype):
         title = f"{name}: {len(reports)} records, {level.wrong} of {level.count} units wrong"
         print_detectors(title, level.detectors, metrics)
     if name == "large-nli":
-        ours, theirs = zip(*(report.scores.values() for report in reports), strict=True)
-        print(f"\nPearson with the recorded scores: {correlation(ours, theirs):.2f}")
+        *ours, theirs = zip(*(report.scores.values() for report in reports), strict=True)
+        for key, own in zip(part.detectors, ours, strict=True):
+            print(f"\n{key}, Pearson with the recorded scores: {correlation(own, theirs):.2f}")
     if name in ("qa", "claims"):
         print_unusable(reports)
 
