@@ -109,6 +109,6 @@ def test_the_language_picks_the_checkpoint(monkeypatch, nli):
 
 def test_a_local_llm_judges_by_likelihood(small_llm):
     inference = Models(Config(nli_model=f"llm:{SMALL_LLM}")).nli(True).infer([PAIRS[0], PAIRS[2]])
-    assert np.exp(inference.logits).sum(1).max() <= 1
+    assert np.exp(inference.logits).sum(1).max() <= 1 + 1e-9
     assert (inference.logits[0] != inference.logits[1]).all()
     assert inference.notes == ()

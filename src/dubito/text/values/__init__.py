@@ -37,7 +37,7 @@ _LONGEST_KEPT = 2000
 def find_values(text: str) -> list[Value]:
     """In order, and none within another."""
     # The verifier and each exact check ask about the same sentences and passages.
-    return list(_kept(text)) if len(text) <= _LONGEST_KEPT else _read_values(text)
+    return list((_kept if len(text) <= _LONGEST_KEPT else _kept_long)(text))
 
 
 def _read_values(text: str) -> list[Value]:
@@ -75,6 +75,7 @@ def _read_values(text: str) -> list[Value]:
 
 
 _kept = lru_cache(maxsize=4096)(_read_values)
+_kept_long = lru_cache(maxsize=2)(_read_values)
 
 
 def parse_value(scalar: str | float | bool | None) -> Value | None:
