@@ -13,7 +13,7 @@ from dubito.detectors.consensus.verifier.retrieval import SourceIndex, SourcePas
 from dubito.text.terms import NEGATION, terms, wording, words
 from dubito.text.values import Value, compare, find_values, is_backed
 
-_ALL_READ = 60
+ALL_READ = 60
 _LONGEST_LABEL = 8
 _MOST_VALUES = 20
 _MOST_EARLIER = 6
@@ -78,7 +78,7 @@ class Cells:
         self._asked = frozenset(terms(earlier[0]))
         self._values = find_values(text)[:_MOST_VALUES]
         positions: Sequence[int] = range(len(index.passages))
-        self._is_all_read = len(positions) <= _ALL_READ
+        self._is_all_read = len(positions) <= ALL_READ
         if not self._is_all_read:
             queries = [terms(text), *(terms(value.text) for value in self._values)]
             topic = sorted(self._asked | self._earlier[0])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+from dubito.detectors.consensus.cells import ALL_READ
 from dubito.detectors.consensus.verifier.retrieval import SourceIndex, SourcePassage
 from dubito.text.derivation import derivation
 from dubito.text.terms import terms
@@ -10,7 +11,6 @@ from dubito.text.values import Value, best_relation, compare, find_values, is_ba
 
 _MOST_VALUES = 12
 _NEAREST = 3
-_ALL_READ = 60
 _LARGEST_COUNT = 12
 """A smaller bare number may count things that the source lists."""
 
@@ -43,7 +43,7 @@ def has_a_new_figure(text: str, question: str, passage: SourcePassage, index: So
 
     No words are compared, so this holds across languages too.
     """
-    if len(index.passages) > _ALL_READ:
+    if len(index.passages) > ALL_READ:
         return False
     known = index.values(range(len(index.passages))) + find_values(question)
     own = find_values(text)[:_MOST_VALUES]

@@ -187,9 +187,9 @@ def _of_text(
     is_named = not is_prose(field) and _is_named(words.strip(), told)
     if is_named:
         return Ground("stated", place)
-    own, said = set(stems(words)), set().union(*(held for held, _ in told.stems_by_chunk))
     if _is_composed(text, told):
         return Ground("composed", place)
+    own, said = set(stems(words)), set().union(*(held for held, _ in told.stems_by_chunk))
     return Ground("strange" if own and 2 * len(own & said) <= len(own) else "worded", place)
 
 

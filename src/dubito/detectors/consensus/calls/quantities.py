@@ -103,8 +103,7 @@ def stated_date(claimed: Value, told: Told) -> Stated | None:
         if stated is not today and any(_is_that_day(r, stated.value, today) for r in readings):
             return stated
     lengths = _lengths(told, _DAY)
-    this_year = int(today.value.parts[0] or 0) if today else 0
-    for day in filter(None, (_day(reading, this_year) for reading in readings)):
+    for day in filter(None, (_day(reading, _year_of(today)) for reading in readings)):
         if today and _follows_from_today(day, _day(today.value) or day, told):
             return today
         for stated in dates:  # Three nights from the 12th end on the 15th.
@@ -136,6 +135,11 @@ def stated_time(claimed: Value, told: Told) -> Stated | None:
     return next((stated for stated in bare if stated.value.number in (hour, hour - 12)), None)
 
 
+def _year_of(today: Stated | None) -> int:
+    """0 if it is not known."""
+    return int(today.value.parts[0] or 0) if today else 0
+
+
 def _minutes(time: Value) -> int:
     return int(time.parts[0] or 0) * 60 + int(time.parts[1] or 0)
 
@@ -145,7 +149,7 @@ def _is_that_day(claimed: Value, stated: Value, today: Stated | None) -> bool:
     if is_backed(compare(claimed, stated)):
         return True
     (year, month, day), (their_year, their_month, their_day) = claimed.parts, stated.parts
-    this_year = int(today.value.parts[0] or 0) if today else None
+    this_year = _year_of(today)
     if their_year is None and this_year and isinstance(year, int):
         is_year = year == this_year or (year == this_year + 1 and _is_past(stated, today))
     else:
